@@ -1,0 +1,51 @@
+"""The one kernel decorator. Importing this package imports numba."""
+
+from collections.abc import Callable
+from typing import Any, overload
+
+import numba
+
+from .cache import KernelCache
+
+# Sums may be reordered and fused, which lets them vectorize. NaN and infinity keep their meaning.
+_REORDER = {"reassoc", "contract", "nsz", "arcp", "afn"}
+
+Kernel = Callable[..., Any]
+
+
+@overload
+def kernel(function: Kernel, /) -> Kernel: ...
+@overload
+def kernel(*, fastmath: bool = False, inner: bool = False) -> Callable[[Kernel], Kernel]: ...
+def kernel(
+    function: Kernel | None = None, /, *, fastmath: bool = False, inner: bool = False
+) -> Any:
+    """Compile a serial function that releases the GIL and checks no bounds, and cache it on disk.
+
+    An `inner` kernel is called only by other kernels. It is inlined into them, and it compiles
+    sooner for having no Python wrapper. Set NUMBA_BOUNDSCHECK=1 to check bounds everywhere.
+    """
+
+    def compile_lazily(function: Kernel) -> Kernel:
+        dispatcher = numba.njit(
+            function,
+            nogil=True,
+            error_model="numpy",
+            fastmath=_REORDER if fastmath else False,
+            forceinline=inner,
+            no_cpython_wrapper=inner,
+            no_cfunc_wrapper=True,
+        )
+        if inner:
+            dispatcher.__class__ = _InnerKernel
+        else:
+            dispatcher._cache = KernelCache(dispatcher)
+        return dispatcher
+
+    return compile_lazily if function is None else compile_lazily(function)
+
+
+class _InnerKernel(numba.core.registry.CPUDispatcher):
+    def __call__(self, *arguments: Any) -> Any:
+        # With no wrapper to enter by, numba would jump to a null address.
+        raise TypeError(f"{self.__name__} is an inner kernel; only kernels can call it")

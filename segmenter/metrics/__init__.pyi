@@ -1,0 +1,14 @@
+from .agreement import adjusted_rand_score as adjusted_rand_score
+from .agreement import covering as covering
+from .agreement import f_measure as f_measure
+from .agreement import purity as purity
+from .agreement import rand_score as rand_score
+from .agreement import variation_of_information as variation_of_information
+from .fidelity import ciede2000 as ciede2000
+from .fidelity import psnr as psnr
+from .fidelity import ssim as ssim
+from .validity import calinski_harabasz_score as calinski_harabasz_score
+from .validity import davies_bouldin_score as davies_bouldin_score
+from .validity import dunn_score as dunn_score
+from .validity import silhouette_score as silhouette_score
+from .validity import squared_error as squared_error
