@@ -1,0 +1,1 @@
+"""Images as weighted points, and the way back to pixels."""

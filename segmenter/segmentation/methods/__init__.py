@@ -1,0 +1,1 @@
+"""The methods of `segment -m`, one a file. `contract.py` says what each file declares."""
