@@ -1,0 +1,251 @@
+"""How close a picture is to its original: PSNR, SSIM and CIEDE2000.
+
+Each takes two images, paths or arrays of one size. They may differ in depth, and grey may be
+compared with RGB. Where either has alpha, the score covers the picture laid over black and over
+white, so colours that cannot be seen do not count. Values are compared as stored, unless the two
+carry different profiles.
+
+SSIM: Wang, Bovik, Sheikh and Simoncelli, 2004, with scikit-image's defaults.
+CIEDE2000: Sharma, Wu and Dalal, 2005.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy import float32 as f32
+from numpy import uint64 as u64
+
+from ..errors import SegmenterError
+from ..image import Image, ImageSource, apply_profile, as_image, from_srgb, to_8bit
+from ..image.display import finite_range, over_background
+from ..jit import kernel
+from ..threads import map_chunks
+
+_WINDOW = 7
+_STRIP_SAMPLES = 1 << 19
+
+
+def psnr(original: ImageSource, result: ImageSource, *, data_range: float | None = None) -> float:
+    """The peak signal-to-noise ratio over all channels in decibels; infinity for equal pictures.
+
+    `data_range` is by default the original's full scale, or for floats beyond 0 to 1 their range.
+    """
+    pair = _Pair(original, result)
+    total = pair.total(lambda x, y: _squared_error(x.reshape(-1), y.reshape(-1)))
+    if total == 0:
+        return math.inf
+    error = total / (pair.height * pair.width * pair.channels)
+    return 10 * math.log10((data_range or pair.data_range()) ** 2 / error)
+
+
+def ssim(original: ImageSource, result: ImageSource, *, data_range: float | None = None) -> float:
+    """The mean structural similarity of all 7 x 7 windows and channels; 1 for equal pictures.
+
+    A side shorter than the window is mirrored to fill it.
+    """
+    pair = _Pair(original, result)
+    stabilizers = (np.array([0.01, 0.03]) * (data_range or pair.data_range())) ** 2
+    missing = [(0, max(_WINDOW - side, 0)) for side in (pair.height, pair.width)]
+
+    def similarity(x: np.ndarray, y: np.ndarray) -> float:
+        if min(pair.height, pair.width) < _WINDOW:
+            x, y = (np.pad(strip, [*missing, (0, 0)], "symmetric") for strip in (x, y))
+        x, y = x.reshape(len(x), -1), y.reshape(len(y), -1)
+        sums = np.zeros((4, x.shape[1]), f32 if x.dtype == np.uint8 else np.float64)
+        n = _WINDOW**2
+        constants = np.array([n, n * n * stabilizers[0], n * (n - 1) * stabilizers[1]], sums.dtype)
+        return _similarity(x, y, u64(pair.channels), sums, constants)
+
+    windows = math.prod(max(side - _WINDOW + 1, 1) for side in (pair.height, pair.width))
+    return min(pair.total(similarity, overlap=_WINDOW - 1) / (windows * pair.channels), 1.0)
+
+
+def ciede2000(original: ImageSource, result: ImageSource) -> float:
+    """The mean colour difference of two grey or RGB pictures. About 1 is just visible."""
+    pair = _Pair(original, result)
+    if pair.channels not in (1, 3):
+        raise SegmenterError(f"CIEDE2000 is for grey and RGB, not for {pair.channels} channels")
+
+    def lab(strip: np.ndarray) -> np.ndarray:
+        strip = strip if strip.dtype == np.uint8 else strip / pair.data_range()
+        return from_srgb(strip if pair.channels == 3 else strip.repeat(3, 2), "lab").reshape(-1)
+
+    return pair.total(lambda x, y: _colour_difference(lab(x), lab(y))) / (pair.height * pair.width)
+
+
+class _Pair:
+    """Two pictures, served as matching strips: both uint8, or both float32 on the first's scale."""
+
+    def __init__(self, original: ImageSource, result: ImageSource) -> None:
+        images = as_image(original), as_image(result)
+        sizes = [f"{image.width} x {image.height}" for image in images]
+        if sizes[0] != sizes[1]:
+            raise SegmenterError(f"cannot compare pictures of {sizes[0]} and {sizes[1]} pixels")
+        counts = sorted({image.colour.shape[2] for image in images})
+        if len(counts) > 1 and counts != [1, 3]:
+            raise SegmenterError(f"cannot compare pictures of {counts[0]} and {counts[1]} channels")
+        if images[0].icc_profile != images[1].icc_profile and counts[-1] in (1, 3):
+            images = apply_profile(to_8bit(images[0])), apply_profile(to_8bit(images[1]))
+        self.images = images
+        self.height, self.width, self.channels = images[0].height, images[0].width, counts[-1]
+        self._clear = [i.alpha is not None and not i.alpha.min() >= i.peak for i in images]
+        self._bytes = not any(self._clear) and all(image.peak == 255 for image in images)
+        self._range: float | None = None
+
+    def data_range(self) -> float:
+        if self._range is None:
+            first = self.images[0]
+            low, high = finite_range(first.colour) if first.peak == 1 else (0, 0)
+            self._range = first.peak if low >= 0 and high <= 1 else high - low or abs(high)
+        return self._range
+
+    def total(self, score: Callable[[np.ndarray, np.ndarray], float], overlap: int = 0) -> float:
+        """The sum of `score` over (rows, W, C) strips, averaged over the backgrounds."""
+        backgrounds = (0, 1) if any(self._clear) else (0,)
+
+        def score_strip(start: int, stop: int) -> float:
+            rows = slice(start, stop + overlap)
+            pairs = ([self._strip(which, rows, level) for which in (0, 1)] for level in backgrounds)
+            return sum(score(*strips) for strips in pairs)
+
+        step = max(_STRIP_SAMPLES // (self.width * self.channels), 8 * overlap, 1)
+        return sum(map_chunks(score_strip, max(self.height - overlap, 1), step)) / len(backgrounds)
+
+    def _strip(self, which: int, rows: slice, background: int) -> np.ndarray:
+        image: Image = self.images[which]
+        strip = image.colour[rows]
+        if self._clear[which]:
+            strip = over_background(image.samples[rows], background * image.peak, image.peak)
+        if not self._bytes:
+            strip = strip * f32(self.images[0].peak / image.peak)
+        if image.peak == 1:
+            strip = np.nan_to_num(strip, copy=False, posinf=0, neginf=0)
+        if strip.shape[2] < self.channels:
+            strip = strip.repeat(3, 2)
+        return np.ascontiguousarray(strip)
+
+
+@kernel(fastmath=True)
+def _squared_error(x: np.ndarray, y: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        difference = np.float64(f32(x[i]) - f32(y[i]))
+        total += difference * difference
+    return total
+
+
+@kernel(inner=True, fastmath=True)
+def _across(sums: np.ndarray, i: u64, step: u64) -> float:
+    """The sum over a window's seven columns. Unsigned offsets spare a test on each."""
+    left = sums[i] + sums[i + step] + sums[i + u64(2) * step] + sums[i + u64(3) * step]
+    return left + sums[i + u64(4) * step] + sums[i + u64(5) * step] + sums[i + u64(6) * step]
+
+
+@kernel(fastmath=True)
+def _similarity(
+    x: np.ndarray, y: np.ndarray, channels: u64, sums: np.ndarray, constants: np.ndarray
+) -> float:
+    """The sum of SSIM over the windows of (rows, W * C) strips.
+
+    `sums` holds, for each column of the last seven rows, the sums of x, y, x² + y² and xy.
+    For bytes these are exact in float32.
+    """
+    n, c1, c2 = constants[0], constants[1], constants[2]
+    real = sums.dtype.type
+    sum_x, sum_y, squares, products = sums[0], sums[1], sums[2], sums[3]
+    total = 0.0
+    for row in range(len(x)):
+        leaving = max(row - _WINDOW, 0)
+        keep = real(row >= _WINDOW)
+        new_x, new_y, old_x, old_y = x[row], y[row], x[leaving], y[leaving]
+        for i in range(len(new_x)):
+            p, q = real(new_x[i]), real(new_y[i])
+            r, s = real(old_x[i]) * keep, real(old_y[i]) * keep
+            sum_x[i] += p - r
+            sum_y[i] += q - s
+            squares[i] += p * p + q * q - r * r - s * s
+            products[i] += p * q - r * s
+        if row < _WINDOW - 1:
+            continue
+        row_total = real(0)
+        for j in range(len(new_x) - (_WINDOW - 1) * np.int64(channels)):
+            p, q = _across(sum_x, u64(j), channels), _across(sum_y, u64(j), channels)
+            both, energy = real(2) * p * q, p * p + q * q
+            covariance = real(2) * n * _across(products, u64(j), channels) - both
+            variance = n * _across(squares, u64(j), channels) - energy
+            row_total += (both + c1) * (covariance + c2) / ((energy + c1) * (variance + c2))
+        total += row_total
+    return total
+
+
+@kernel(inner=True, fastmath=True)
+def _vividness(chroma: f32) -> f32:
+    square = chroma * chroma
+    seventh = square * square * square * chroma
+    return np.sqrt(seventh / (seventh + f32(25.0**7)))
+
+
+@kernel(inner=True, fastmath=True)
+def _hue_weight(c: f32, s: f32) -> f32:
+    """T of the formula, from the cosine and sine of the mean hue."""
+    c2, s2 = c * c - s * s, f32(2) * c * s
+    c3, s3 = c2 * c - s2 * s, s2 * c + c2 * s
+    c4, s4 = c2 * c2 - s2 * s2, f32(2) * c2 * s2
+    return (
+        f32(1)
+        - f32(0.17) * (c * f32(math.cos(math.radians(30))) + s * f32(math.sin(math.radians(30))))
+        + f32(0.24) * c2
+        + f32(0.32) * (c3 * f32(math.cos(math.radians(6))) - s3 * f32(math.sin(math.radians(6))))
+        - f32(0.2) * (c4 * f32(math.cos(math.radians(63))) + s4 * f32(math.sin(math.radians(63))))
+    )
+
+
+@kernel(inner=True, fastmath=True)
+def _blue_rotation(c: f32, s: f32) -> f32:
+    """sin(60° exp(-((hue - 275°) / 25°)²)), by series in the squared chord from 275°."""
+    along = c * f32(math.cos(math.radians(275))) + s * f32(math.sin(math.radians(275)))
+    chord = f32(2) - f32(2) * along
+    arc = chord * (f32(1) + chord * (f32(1 / 12) + chord * (f32(1 / 90) + chord * f32(1 / 560))))
+    t = arc * f32(1 / (8 * math.radians(25) ** 2))
+    decay = f32(1) / (f32(1) + t * (f32(1) + t * (f32(1 / 2) + t * (f32(1 / 6) + t * f32(1 / 24)))))
+    decay *= decay
+    decay *= decay
+    angle = f32(math.pi / 3) * decay * decay
+    square = angle * angle
+    return angle * (
+        f32(1) - square * (f32(1 / 6) - square * (f32(1 / 120) - square * f32(1 / 5040)))
+    )
+
+
+@kernel(fastmath=True)
+def _colour_difference(first: np.ndarray, second: np.ndarray) -> float:
+    """The sum of CIEDE2000 over flat Lab triples.
+
+    Hues are unit vectors here, not angles: with no trigonometry the loop vectorizes.
+    """
+    one, half, tiny = f32(1), f32(0.5), f32(1e-12)
+    total = 0.0
+    for i in range(len(first) // 3):
+        l1, a1, b1 = first[3 * i], first[3 * i + 1], first[3 * i + 2]
+        l2, a2, b2 = second[3 * i], second[3 * i + 1], second[3 * i + 2]
+        chroma = half * (np.sqrt(a1 * a1 + b1 * b1) + np.sqrt(a2 * a2 + b2 * b2))
+        stretch = f32(1.5) - half * _vividness(chroma)
+        a1, a2 = a1 * stretch, a2 * stretch
+        c1, c2 = np.sqrt(a1 * a1 + b1 * b1), np.sqrt(a2 * a2 + b2 * b2)
+        chroma = half * (c1 + c2)
+
+        x1, y1, x2, y2 = a1 / (c1 + tiny), b1 / (c1 + tiny), a2 / (c2 + tiny), b2 / (c2 + tiny)
+        hue_step = np.sqrt(c1 * c2 * ((x2 - x1) * (x2 - x1) + (y2 - y1) * (y2 - y1)))
+        hue_step = hue_step if a1 * b2 >= a2 * b1 else -hue_step
+        length = np.sqrt((x1 + x2) * (x1 + x2) + (y1 + y2) * (y1 + y2)) + tiny
+        cosine, sine = (x1 + x2) / length, (y1 + y2) / length
+
+        offset = half * (l1 + l2) - f32(50)
+        offset *= offset
+        dl = (l2 - l1) / (one + f32(0.015) * offset / np.sqrt(f32(20) + offset))
+        dc = (c2 - c1) / (one + f32(0.045) * chroma)
+        dh = hue_step / (one + f32(0.015) * chroma * _hue_weight(cosine, sine))
+        rotation = f32(-2) * _vividness(chroma) * _blue_rotation(cosine, sine)
+        total += np.sqrt(max(dl * dl + dc * dc + dh * dh + rotation * dc * dh, f32(0)))
+    return total
