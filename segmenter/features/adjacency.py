@@ -1,0 +1,94 @@
+"""Which regions of a label image touch, where they touch, and what lies inside each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..jit import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Adjacency:
+    """The borders between regions. A crack is the side that two pixels share."""
+
+    pairs: np.ndarray
+    """(borders, 2) int32: the regions on either side, the lower number first."""
+    cracks: np.ndarray
+    """(cracks, 3) int32: the flat index of the pixel in each of those regions, then the border."""
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The number of cracks along each border."""
+        return np.bincount(self.cracks[:, 2], minlength=len(self.pairs))
+
+
+def adjacency(labels: np.ndarray) -> Adjacency:
+    """The borders of an (H, W) label image, between pixels that share a side. -1 touches nothing."""
+    labels = np.require(labels, np.int32, ["C", "W"])
+    most = np.count_nonzero(labels[:, 1:] != labels[:, :-1])
+    most += np.count_nonzero(labels[1:] != labels[:-1])
+    pairs, cracks = np.empty((most, 2), np.int32), np.empty((most, 3), np.int32)
+    latest = np.full(labels.max() + 1, -1, np.int32)
+    earlier = np.empty(most, np.int32)
+    pair_count, crack_count = _trace(
+        labels.ravel(), labels.shape[1], pairs, cracks, latest, earlier
+    )
+    return Adjacency(pairs[:pair_count].copy(), cracks[:crack_count])
+
+
+def region_sums(labels: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's pixel count, (n,), and its sum of an (H, W, C) picture, (n, C). Skips -1."""
+    labels = np.require(labels, np.int32, ["C", "W"]).ravel()
+    values = np.require(picture, np.float32, ["C", "W"]).reshape(len(labels), -1)
+    count = labels.max() + 1
+    sizes, sums = np.zeros(count), np.zeros((count, values.shape[1]))
+    _add_up(labels, values, sizes, sums)
+    return sizes, sums
+
+
+@kernel
+def _trace(
+    labels: np.ndarray,
+    width: int,
+    pairs: np.ndarray,
+    cracks: np.ndarray,
+    latest: np.ndarray,
+    earlier: np.ndarray,
+) -> tuple[int, int]:
+    """The borders of a region with lower ones form a list: `latest[region]`, then `earlier`."""
+    pair_count = crack_count = 0
+    for start in range(0, len(labels), width):
+        for downwards in range(2):
+            step = width if downwards else 1
+            stop = min(start + width - 1 + downwards, len(labels) - step)
+            for pixel in range(start, stop):
+                if labels[pixel] == labels[pixel + step]:
+                    continue
+                first = pixel if labels[pixel] < labels[pixel + step] else pixel + step
+                second = 2 * pixel + step - first
+                low, high = labels[first], labels[second]
+                if low < 0:
+                    continue
+                border = latest[high]
+                while border >= 0 and pairs[border, 0] != low:
+                    border = earlier[border]
+                if border < 0:
+                    border = pair_count
+                    pair_count += 1
+                    pairs[border, 0], pairs[border, 1] = low, high
+                    earlier[border] = latest[high]
+                    latest[high] = border
+                cracks[crack_count, 0], cracks[crack_count, 1] = first, second
+                cracks[crack_count, 2] = border
+                crack_count += 1
+    return pair_count, crack_count
+
+
+@kernel
+def _add_up(labels: np.ndarray, values: np.ndarray, sizes: np.ndarray, sums: np.ndarray) -> None:
+    for pixel in range(len(labels)):
+        region = labels[pixel]
+        if region >= 0:
+            sizes[region] += 1
+            for channel in range(values.shape[1]):
+                sums[region, channel] += values[pixel, channel]
