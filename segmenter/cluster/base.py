@@ -12,7 +12,7 @@ from ..options import reject_unknown
 
 
 def as_points(points: ArrayLike, dtype: DTypeLike = np.float32, width: int = 0) -> np.ndarray:
-    """`points` as a finite, writable, C-ordered (n, d) array; `width` is the d that it must have."""
+    """`points` as a finite, writable, C-ordered (n, d) array; `width` is the d required."""
     array = np.require(points, dtype, ["C", "W", "E"])
     if array.ndim != 2:
         raise SegmenterError(f"points must have the shape (n, dimensions), not {array.shape}")
@@ -51,13 +51,13 @@ def require_memory(byte_count: float, what: str, way_out: str) -> None:
     available = psutil.virtual_memory().available
     if byte_count > available:
         raise SegmenterError(
-            f"{what} needs {byte_count / 1e9:.1f} GB and {available / 1e9:.1f} GB are free; {way_out}"
+            f"{what} needs {byte_count / 1e9:.1f} GB, with {available / 1e9:.1f} free; {way_out}"
         )
 
 
 @dataclasses.dataclass(eq=False)
 class Clusterer:
-    """Base of the methods. Each is a dataclass of its parameters; `fit` adds names ending in `_`."""
+    """Base of the methods. Each is a dataclass of parameters; `fit` adds names ending in `_`."""
 
     labels_: np.ndarray = dataclasses.field(init=False, repr=False)
 
