@@ -1,0 +1,221 @@
+"""First centres for k-means: by repeated splitting, or by k-means++.
+
+Both work on points stored by column, where every loop runs along one contiguous coordinate.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel
+from ..progress import checkpoint
+
+_POWER_STEPS = 2
+_SPLITS_AT_ONCE = 256  # between checks for cancellation
+
+
+def plus_plus_start(
+    points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007): the best of a few draws at each step."""
+    columns, weights = _by_column(points, weights)
+    trials = 2 + int(np.log(count))
+    errors = weights.copy()  # the first centre is drawn by weight alone
+    tried = np.empty((trials, len(points)), np.float32)
+    cumulative = np.empty(len(points))
+    chosen = []
+    for step in range(count):
+        checkpoint()
+        draws = rng.random(trials if step else 1)
+        chosen.append(_draw_centre(columns, weights, errors, draws, step == 0, tried, cumulative))
+    return points[chosen]
+
+
+def _by_column(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.array(points.T, np.float32, order="C"), (weights / weights.max()).astype(np.float32)
+
+
+@kernel(fastmath=True)
+def _draw_centre(
+    columns: np.ndarray,
+    weights: np.ndarray,
+    errors: np.ndarray,
+    draws: np.ndarray,
+    first: bool,
+    tried: np.ndarray,
+    cumulative: np.ndarray,
+) -> int:
+    """Choose a point, and lower `errors`, the weighted squared distances to the centres so far."""
+    width, count = columns.shape
+    total = 0.0
+    for i in range(count):
+        total += errors[i]
+        cumulative[i] = total
+    best, best_trial, least = 0, 0, np.inf
+    for trial in range(len(draws)):
+        drawn, high = 0, count - 1
+        while drawn < high:
+            middle = (drawn + high) // 2
+            if cumulative[middle] > draws[trial] * total:
+                high = middle
+            else:
+                drawn = middle + 1
+        after = tried[trial]
+        for i in range(count):
+            after[i] = 0
+        for j in range(width):
+            centre = columns[j, drawn]
+            for i in range(count):
+                after[i] += (columns[j, i] - centre) * (columns[j, i] - centre)
+        remaining = np.float32(0)
+        for i in range(count):
+            error = after[i] * weights[i]
+            after[i] = error if first or error < errors[i] else errors[i]
+            remaining += after[i]
+        if remaining < least:
+            best, best_trial, least = drawn, trial, remaining
+    for i in range(count):
+        errors[i] = tried[best_trial, i]
+    return best
+
+
+class _Groups(NamedTuple):
+    """Each group is a run of columns, with the cut that would split it worked out in advance."""
+
+    runs: np.ndarray  # (k, 2): start and stop
+    means: np.ndarray
+    gains: np.ndarray  # by how much its cut lowers the inertia
+    offsets: np.ndarray  # for each point: which side of its group's cut it is on, by sign
+
+
+def split_start(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Split, again and again, the group that gains most by a cut across its principal axis.
+
+    This is the splitting of Linde, Buzo and Gray (1980), one group at a time. It needs no
+    randomness. There are fewer than `count` centres only if there are fewer distinct points.
+    """
+    columns, weights = _by_column(points[weights > 0], weights[weights > 0])
+    width, size = columns.shape
+    table = np.vstack([columns, weights])
+    groups = _Groups(
+        np.zeros((count, 2), np.int64),
+        np.zeros((count, width), np.float32),
+        np.zeros(count),
+        np.empty(size, np.float32),
+    )
+    groups.runs[0, 1] = size
+    scratch = np.empty(width, np.float32), np.empty(size, np.float32), np.empty(size, np.uint32)
+    made = 0
+    for target in range(_SPLITS_AT_ONCE, count + _SPLITS_AT_ONCE, _SPLITS_AT_ONCE):
+        checkpoint()
+        made = _split_groups(table, groups, made, min(target, count), *scratch)
+    return groups.means[:made]
+
+
+@kernel(fastmath=True)
+def _split_groups(
+    table: np.ndarray,
+    groups: _Groups,
+    made: int,
+    target: int,
+    axis: np.ndarray,
+    spare: np.ndarray,
+    places: np.ndarray,
+) -> int:
+    while made < target:
+        parent = 0
+        for group in range(made):
+            if groups.gains[group] > groups.gains[parent]:
+                parent = group
+        if made:
+            if groups.gains[parent] <= 0:
+                break
+            start, stop = groups.runs[parent, 0], groups.runs[parent, 1]
+            middle = _partition(
+                table, np.uint64(start), stop - start, groups.offsets, spare, places
+            )
+            groups.runs[parent, 1] = groups.runs[made, 0] = start + middle
+            groups.runs[made, 1] = stop
+        for side in range(2 if made else 1):
+            _plan_cut(table, groups, made if side else parent, axis)
+        made += 1
+    return made
+
+
+@kernel(inner=True)
+def _partition(
+    table: np.ndarray,
+    start: int,
+    size: int,
+    offsets: np.ndarray,
+    spare: np.ndarray,
+    places: np.ndarray,
+) -> int:
+    """Move the columns with negative offsets to the front of their run. Returns how many."""
+    low, high = 0, size - 1
+    for i in range(size):  # free of branches, which would be guessed wrong half the time
+        below = offsets[start + np.uint64(i)] < 0
+        places[np.uint64(low)] = places[np.uint64(high)] = i
+        low += below
+        high -= 1 - below
+    for j in range(len(table)):
+        for i in range(size):
+            spare[i] = table[j, start + places[i]]
+        for i in range(size):
+            table[j, start + np.uint64(i)] = spare[i]
+    return low
+
+
+@kernel(inner=True, fastmath=True)
+def _plan_cut(table: np.ndarray, groups: _Groups, group: int, axis: np.ndarray) -> None:
+    # Unsigned indices spare numba the test for negative ones, which would stop vectorization.
+    run = range(np.uint64(groups.runs[group, 0]), np.uint64(groups.runs[group, 1]))
+    width, offsets, zero = len(axis), groups.offsets, np.float32(0)
+    weight = zero
+    for i in run:
+        weight += table[width, i]
+    widest, most = 0, zero
+    for j in range(width):
+        # Measured from a member, so that a constant coordinate has no spread at all.
+        member, first, second = table[j, groups.runs[group, 0]], zero, zero
+        for i in run:
+            moment = table[width, i] * (table[j, i] - member)
+            first += moment
+            second += moment * (table[j, i] - member)
+        groups.means[group, j] = member + first / weight
+        if second - first * first / weight > most:
+            widest, most = j, second - first * first / weight
+    mean = groups.means[group, widest]
+    for i in run:
+        offsets[i] = table[widest, i] - mean
+    for _ in range(_POWER_STEPS if most > 0 else 0):
+        length = 0.0
+        for j in range(width):
+            mean, along = groups.means[group, j], zero
+            for i in run:
+                along += table[width, i] * offsets[i] * (table[j, i] - mean)
+            axis[j] = along
+            length += np.float64(along) * along
+        for i in run:
+            offsets[i] = 0
+        for j in range(width):
+            mean, along = groups.means[group, j], np.float32(axis[j] / np.sqrt(length))
+            for i in run:
+                offsets[i] += along * (table[j, i] - mean)
+    # Two-means along the axis, from a cut through the mean.
+    for step in range(3):
+        lower, upper = zero, zero
+        low_sum, high_sum = zero, zero
+        for i in run:
+            below = table[width, i] if offsets[i] < 0 else zero
+            lower, upper = lower + below, upper + (table[width, i] if offsets[i] >= 0 else zero)
+            low_sum += below * offsets[i]
+            high_sum += (table[width, i] - below) * offsets[i]
+        groups.gains[group] = 0
+        if not (lower > 0 and upper > 0):
+            break
+        low, high = low_sum / lower, high_sum / upper
+        groups.gains[group] = np.float64(high - low) ** 2 * lower * upper / weight
+        if step < 2:
+            for i in run:
+                offsets[i] -= (low + high) * np.float32(0.5)
