@@ -23,7 +23,7 @@ class Adjacency:
 
 
 def adjacency(labels: np.ndarray) -> Adjacency:
-    """The borders of an (H, W) label image, between pixels that share a side. -1 touches nothing."""
+    """The borders of an (H, W) label image, between pixels sharing a side. -1 touches nothing."""
     labels = np.require(labels, np.int32, ["C", "W"])
     most = np.count_nonzero(labels[:, 1:] != labels[:, :-1])
     most += np.count_nonzero(labels[1:] != labels[:-1])
