@@ -36,3 +36,13 @@ def test_vectors_compute_what_numpy_does():
     np.testing.assert_allclose([total, least, greatest], [x.sum(), x.min(), order.max()], 1e-5)
     both = np.flatnonzero((x > 0) & (y > 0))
     assert (mask, lowest) == ((1 << both).sum(), both[0])
+
+
+@kernel
+def squared_gap(a):
+    gap = simd.load(a, 0) - 1e9
+    return simd.total(simd.fma(gap, gap, simd.to_doubles(simd.splat(0.0)))), simd.bits(gap < 0.5)
+
+
+def test_float64_vectors_keep_their_precision():
+    assert squared_gap(1e9 + np.arange(16) / 4) == (((np.arange(16) / 4) ** 2).sum(), 0b11)

@@ -1,6 +1,7 @@
 """Explicit vectors of 16 lanes, for hot loops that LLVM will not vectorize by itself.
 
-Inside a kernel, `load` gives a vector of float32 or int32. `+ - * /`, `& | << >>` and comparisons
+Inside a kernel, `load` gives a vector of float32, float64 or int32.
+`+ - * /`, `& | << >>` and comparisons
 work lane by lane, and a plain number on either side is spread over the lanes. LLVM splits the
 vectors to fit the processor, so the same code runs on AVX-512, AVX2 and NEON. An index counts
 elements from the start of a C-ordered array of any shape. Nothing here is callable from Python.
@@ -26,7 +27,10 @@ class _Vector(types.Type):
 
 
 _FLOATS, _INTS, _MASK = _Vector(types.float32), _Vector(types.int32), _Vector(types.boolean)
+_DOUBLES = _Vector(types.float64)
+_SUFFIX = {_FLOATS: f"v{LANES}f32", _DOUBLES: f"v{LANES}f64", _INTS: f"v{LANES}i32"}
 _LLVM = {
+    _DOUBLES: ir.VectorType(ir.DoubleType(), LANES),
     _FLOATS: ir.VectorType(ir.FloatType(), LANES),
     _INTS: ir.VectorType(ir.IntType(32), LANES),
     _MASK: ir.VectorType(ir.IntType(1), LANES),
@@ -88,14 +92,14 @@ def _define(function: Any, emit: Callable[..., Any], result: _Vector | None = No
 
 def _arithmetic(name: str) -> Callable[..., Any]:
     def emit(builder: Any, vector: _Vector, a: Any, b: Any) -> Any:
-        return getattr(builder, f"f{name}" if vector == _FLOATS else name)(a, b)
+        return getattr(builder, f"f{name}" if vector in (_FLOATS, _DOUBLES) else name)(a, b)
 
     return emit
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
     def emit(builder: Any, vector: _Vector, a: Any, b: Any) -> Any:
-        return (builder.fcmp_ordered if vector == _FLOATS else builder.icmp_signed)(symbol, a, b)
+        return (builder.icmp_signed if vector == _INTS else builder.fcmp_ordered)(symbol, a, b)
 
     return emit
 
@@ -123,12 +127,12 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> A
 def _vector_of(array: Any) -> _Vector:
     if array.layout != "C":
         raise TypeError("vectors need a C-ordered array")
-    return {types.float32: _FLOATS, types.int32: _INTS}[array.dtype]
+    return {types.float32: _FLOATS, types.float64: _DOUBLES, types.int32: _INTS}[array.dtype]
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The 16 elements of a float32 or int32 array from `index` on."""
+    """The 16 elements of an array from `index` on."""
     vector = _vector_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -168,7 +172,7 @@ def gather(typing: Any, array: Any, indices: Any) -> Any:
 
 @intrinsic
 def splat(typing: Any, number: Any) -> Any:
-    """A float or an integer in every lane."""
+    """A float (as float32) or an integer in every lane."""
     return _common(number)(number), _lanewise(lambda builder, vector, value: value)
 
 
@@ -183,9 +187,9 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, in one instruction where the processor has it."""
 
     def emit(builder: Any, vector: _Vector, *values: Any) -> Any:
-        return _call(builder, f"fmuladd.v{LANES}f32", _LLVM[_FLOATS], *values)
+        return _call(builder, f"fmuladd.{_SUFFIX[vector]}", _LLVM[vector], *values)
 
-    return _FLOATS(a, b, c), _lanewise(emit)
+    return _common(a, b, c)(a, b, c), _lanewise(emit)
 
 
 @intrinsic
@@ -209,9 +213,9 @@ def _choosing(symbol: str) -> Any:
 
 def _float_function(name: str) -> Any:
     def emit(builder: Any, vector: _Vector, value: Any) -> Any:
-        return _call(builder, f"{name}.v{LANES}f32", value.type, value)
+        return _call(builder, f"{name}.{_SUFFIX[vector]}", value.type, value)
 
-    return intrinsic(lambda typing, value: (_FLOATS(_FLOATS), _lanewise(emit)))
+    return intrinsic(lambda typing, value: (value(value), _lanewise(emit)))
 
 
 def _conversion(source: _Vector, target: _Vector, instruction: str) -> Any:
@@ -226,9 +230,9 @@ def _reduction(name: str) -> Any:
         lane = value.type.element
         if vector == _INTS:
             signed = "" if name == "add" else "s"
-            return _call(builder, f"vector.reduce.{signed}{name}.v{LANES}i32", lane, value)
+            return _call(builder, f"vector.reduce.{signed}{name}.{_SUFFIX[vector]}", lane, value)
         start = [lane(-0.0)] if name == "add" else []
-        function = f"vector.reduce.f{name}.v{LANES}f32"
+        function = f"vector.reduce.f{name}.{_SUFFIX[vector]}"
         return _call(builder, function, lane, *start, value, fastmath=("reassoc", "nnan"))
 
     return intrinsic(lambda typing, value: (value.lane(value), _lanewise(emit)))
@@ -238,6 +242,8 @@ minimum, maximum = _choosing("<"), _choosing(">")
 sqrt, absolute, floor = map(_float_function, ("sqrt", "fabs", "floor"))
 # Across the lanes, which must hold no NaN.
 total, least, greatest = map(_reduction, ("add", "min", "max"))
+to_doubles = _conversion(_FLOATS, _DOUBLES, "fpext")
+to_singles = _conversion(_DOUBLES, _FLOATS, "fptrunc")
 # By value, rounding towards zero; and by bit pattern.
 to_ints, to_floats = _conversion(_FLOATS, _INTS, "fptosi"), _conversion(_INTS, _FLOATS, "sitofp")
 as_ints, as_floats = _conversion(_FLOATS, _INTS, "bitcast"), _conversion(_INTS, _FLOATS, "bitcast")
