@@ -1,10 +1,12 @@
 """CSV that a spreadsheet opens rightly."""
 
+import codecs
 import csv
 import io
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from .files import atomic_write
@@ -21,15 +23,22 @@ def _cell(value: Any) -> Any:
     return value
 
 
+def _lines(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8  # Excel takes a file for UTF-8 only by this mark
+    for cells in chain([columns], (map(row.get, columns) for row in rows)):
+        line = io.StringIO()
+        csv.writer(line).writerow(map(_cell, cells))
+        yield line.getvalue().encode(errors="backslashreplace")
+
+
+def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
+    """A table as a file's bytes. A missing value, None or NaN is an empty cell."""
+    return b"".join(_lines(columns, rows))
+
+
 def write_csv(
     path: str | os.PathLike[str], columns: Sequence[str], rows: Iterable[Mapping[str, Any]]
 ) -> None:
-    """Write the rows as they come. A missing value, None or NaN is an empty cell."""
-    # Excel takes a file for UTF-8 only by its byte-order mark.
-    with (
-        atomic_write(path) as file,
-        io.TextIOWrapper(file, "utf-8-sig", errors="backslashreplace", newline="") as text,
-    ):
-        writer = csv.writer(text)
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    """Write the rows as they come, without holding them all."""
+    with atomic_write(path) as file:
+        file.writelines(_lines(columns, rows))
