@@ -44,6 +44,20 @@ def require_count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def require_positive(name: str, value: Any) -> float:
+    """`value`, if it is a number above zero."""
+    if not isinstance(value, numbers.Real) or not float(value) > 0:
+        raise UsageError(f"{name} must be a number above 0, not {value!r}")
+    return float(value)
+
+
+def require_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    """`value`, if it is one of `choices`."""
+    if value not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
 def require_memory(byte_count: float, what: str, way_out: str) -> None:
     """Refuse at once what would not fit in memory."""
     import psutil
