@@ -87,7 +87,7 @@ def calinski_harabasz_score(
 def davies_bouldin_score(
     X: ArrayLike, labels: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> float:
-    """The mean over clusters of spread over separation, against the worst rival. Lower is better."""
+    """Spread over separation from the worst rival, averaged over clusters. Lower is better."""
     clusters = _group(X, labels, sample_weight)
     if len(clusters.masses) < 2:
         return math.nan
