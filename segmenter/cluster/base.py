@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..errors import SegmenterError, UsageError
 from ..options import reject_unknown
 
+_LARGEST_VALUE = 1e15  # sums of squares must fit in float32
+
 
 def as_points(points: ArrayLike, dtype: DTypeLike = np.float32, width: int = 0) -> np.ndarray:
     """`points` as a finite, writable, C-ordered (n, d) array; `width` is the d required."""
@@ -20,8 +22,11 @@ def as_points(points: ArrayLike, dtype: DTypeLike = np.float32, width: int = 0) 
         raise SegmenterError("there are no points to cluster")
     if width and array.shape[1] != width:
         raise SegmenterError(f"the fit had {width} dimensions; these points have {array.shape[1]}")
-    if not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    largest = np.maximum(-array.min().item(), array.max().item())
+    if not np.isfinite(largest):
         raise SegmenterError("the points hold NaN or infinity; leave those rows out")
+    if largest > _LARGEST_VALUE:
+        raise SegmenterError(f"the points hold values beyond {_LARGEST_VALUE:g}; scale them down")
     return array
 
 

@@ -10,13 +10,14 @@ from ..errors import UsageError
 from ..jit import kernel
 from ..threads import map_chunks, map_items
 from .base import Clusterer, as_points, as_weights, require_count
-from .lloyd import lloyd
+from .lloyd import Partition, lloyd
 from .nearest import nearest_centres
-from .starts import plus_plus_start, split_start
+from .starts import plus_plus_start, split_start, thin_out
 from .tiles import Tiles, pack
 
 # Tuned on pixel and block features of photos that the benchmarks do not use.
-_RELAXATION = {"relaxed": 1.8, "lloyd": 1.0, "elkan": 1.0}
+_OVERSHOOT, _SURPLUS, _SETTLING_STEPS = 1.8, 1.5, 3
+_RELAXATION = {"relaxed": _OVERSHOOT, "lloyd": 1.0, "elkan": 1.0}
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 4096, 128
 _FEW_CLUSTERS, _STARTS_FOR_FEW = 16, 4  # with many clusters, luck averages out within one start
 _TRIAL_TOL = 1e-3
@@ -66,22 +67,20 @@ class CentreClusterer(Clusterer):
             return tiles.into_frame(centres - origin)
         points, weights = _sample(tiles, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * count))
 
-        def begin(seed: int | None) -> np.ndarray:
-            if seed is not None:
-                return plus_plus_start(points, weights, count, np.random.default_rng(seed))
-            centres = split_start(points, weights, count)
-            if len(centres) < count and len(points) < len(tiles.order):
-                centres = split_start(*_sample(tiles, len(tiles.order)), count)
-            return np.resize(centres, (count, points.shape[1]))
-
         seeds = self._seeds(rng)
+        if seeds == [None]:
+            return _split_and_merge(tiles, points, weights, count)
         if len(seeds) == 1:
-            return begin(seeds[0])
+            return plus_plus_start(points, weights, count, np.random.default_rng(seeds[0]))
         sample = pack(points, weights, 0)
 
-        def attempt(seed: int | None) -> Any:
-            centres = sample.into_frame(begin(seed))
-            return lloyd(sample, centres, max_iter=50, tol=_TRIAL_TOL, relaxation=1.8)
+        def attempt(seed: int | None) -> Partition:
+            if seed is None:
+                centres = _split_and_merge(sample, sample.into_frame(points), weights, count)
+            else:
+                start = plus_plus_start(points, weights, count, np.random.default_rng(seed))
+                centres = sample.into_frame(start)
+            return lloyd(sample, centres, max_iter=50, tol=_TRIAL_TOL, relaxation=_OVERSHOOT)
 
         best = min(map_items(attempt, seeds), key=lambda partition: partition.inertia)
         return best.centres + sample.origin
@@ -103,7 +102,7 @@ class CentreClusterer(Clusterer):
 class KMeans(CentreClusterer):
     """Find the `n_clusters` centres with the least weighted sum of squared distances (the inertia).
 
-    `init` is "split" (see `split_start`), "k-means++", an array of centres, or "auto": the splitting
+    `init` is "split" (see `split_start` and `thin_out`), "k-means++", an array of centres, or "auto": the splitting
     start, and for up to 16 clusters three k-means++ starts as well. The `n_init` starts are compared
     on a sample, and the best is refined on every point, until a step lowers the inertia by less
     than the share `tol`. "relaxed" steps overshoot the means, which takes fewer of them; "lloyd"
@@ -112,7 +111,7 @@ class KMeans(CentreClusterer):
     """
 
     max_iter: int = field(default=300, kw_only=True)
-    tol: float = field(default=1e-4, kw_only=True)
+    tol: float = field(default=2e-4, kw_only=True)
     algorithm: str = field(default="relaxed", kw_only=True)
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -183,6 +182,20 @@ def _add_rows(
         for j in range(width):
             sums[label, j] += weight * points[i, j]
         sums[label, width] += weight
+
+
+def _split_and_merge(
+    tiles: Tiles, points: np.ndarray, weights: np.ndarray, count: int
+) -> np.ndarray:
+    """The splitting start, from a sample of the tiles: too many centres, settled, and thinned."""
+    surplus = int(count * _SURPLUS)
+    centres = split_start(points, weights, surplus)
+    if len(centres) < surplus and len(points) < len(tiles.order):  # the sample may miss rare points
+        centres = split_start(*_sample(tiles, len(tiles.order)), surplus)
+    if len(centres) <= count:
+        return np.resize(centres, (count, points.shape[1]))
+    settled = lloyd(tiles, centres, max_iter=_SETTLING_STEPS, tol=0, relaxation=_OVERSHOOT)
+    return thin_out(settled.centres, settled.masses, count)
 
 
 def _sample(tiles: Tiles, size: int) -> tuple[np.ndarray, np.ndarray]:

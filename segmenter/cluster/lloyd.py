@@ -32,6 +32,7 @@ class Partition:
     """Where the iteration ended, in the tiles' frame and order."""
 
     centres: np.ndarray
+    masses: np.ndarray
     labels: np.ndarray
     inertia: float
     steps: int
@@ -60,7 +61,7 @@ def lloyd(
         elif (settled and not moved) or (tol > 0 and previous - inertia <= tol * inertia):
             break
         settled = relaxation == 1 or not moved
-    return Partition(means, labels, inertia, step)
+    return Partition(means, sums[:, width], labels, inertia, step)
 
 
 def _reassign(tiles: Tiles, centres: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> int:

@@ -34,7 +34,7 @@ def as_codebook(centres: np.ndarray) -> Codebook:
 
 def chunk_size(width: int, centre_count: int) -> int:
     """How many points one thread searches at a time: whole tiles, a fraction of a millisecond."""
-    return TILE * max(4, 2**17 // (width * (centre_count + 200) // 16 + 100) // 1)
+    return TILE * max(4, 2**21 // (width * (centre_count + 200) + 1600))
 
 
 def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ from ..jit import kernel
 from ..progress import checkpoint
 
 _POWER_STEPS = 2
+_TRANSPOSED_AT_ONCE = 2048  # rows that stay in the processor's cache
 _SPLITS_AT_ONCE = 256  # between checks for cancellation
 
 
@@ -18,7 +19,8 @@ def plus_plus_start(
     points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007): the best of a few draws at each step."""
-    columns, weights = _by_column(points, weights)
+    table = _by_column(points, weights)
+    columns, weights = table[:-1], table[-1]
     trials = 2 + int(np.log(count))
     errors = weights.copy()  # the first centre is drawn by weight alone
     tried = np.empty((trials, len(points)), np.float32)
@@ -31,8 +33,14 @@ def plus_plus_start(
     return points[chosen]
 
 
-def _by_column(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.array(points.T, np.float32, order="C"), (weights / weights.max()).astype(np.float32)
+def _by_column(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A float32 row for each coordinate, and a last one for the weights."""
+    table = np.empty((points.shape[1] + 1, len(points)), np.float32)
+    for start in range(0, len(points), _TRANSPOSED_AT_ONCE):
+        part = slice(start, start + _TRANSPOSED_AT_ONCE)
+        table[:-1, part] = points[part].T
+    table[-1] = weights / weights.max()
+    return table
 
 
 @kernel(fastmath=True)
@@ -94,9 +102,10 @@ def split_start(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarr
     This is the splitting of Linde, Buzo and Gray (1980), one group at a time. It needs no
     randomness. There are fewer than `count` centres only if there are fewer distinct points.
     """
-    columns, weights = _by_column(points[weights > 0], weights[weights > 0])
-    width, size = columns.shape
-    table = np.vstack([columns, weights])
+    if weights.min() == 0:
+        points, weights = points[weights > 0], weights[weights > 0]
+    size, width = points.shape
+    table = _by_column(points, weights)
     groups = _Groups(
         np.zeros((count, 2), np.int64),
         np.zeros((count, width), np.float32),
@@ -219,3 +228,63 @@ def _plan_cut(table: np.ndarray, groups: _Groups, group: int, axis: np.ndarray) 
         if step < 2:
             for i in run:
                 offsets[i] -= (low + high) * np.float32(0.5)
+
+
+def thin_out(centres: np.ndarray, masses: np.ndarray, count: int) -> np.ndarray:
+    """Merge the pairs of centres that cost the least inertia, until `count` are left.
+
+    Cuts made early in the splitting cannot be undone by Lloyd's steps. Splitting too far and
+    merging back moves centres from where they are least needed to where they are most.
+    """
+    table = _by_column(centres, np.maximum(masses, masses.max() * 1e-9))
+    columns, masses = table[:-1], table[-1]
+    size = len(centres)
+    scratch = np.empty(size, np.float32), np.zeros(size, np.float32)
+    _merge_cheapest(columns, masses, size - count, *scratch)
+    return columns.T[masses > 0]
+
+
+@kernel(fastmath=True)
+def _merge_cheapest(
+    columns: np.ndarray,
+    masses: np.ndarray,
+    merges: int,
+    costs: np.ndarray,
+    least: np.ndarray,
+) -> None:
+    # A merge never makes another one cheaper, so a stale cost is a lower bound and can wait.
+    # Costs are not negative, so their bits sort as integers, whose minimum vectorizes.
+    width, size = columns.shape
+    cost_bits, least_bits = costs.view(np.int32), least.view(np.int32)
+    while merges:
+        a = _first_least(least_bits)
+        for i in range(size):
+            costs[i] = 0
+        for j in range(width):
+            centre = columns[j, a]
+            for i in range(size):
+                costs[i] += (columns[j, i] - centre) * (columns[j, i] - centre)
+        mass = masses[a]
+        for i in range(size):
+            cost = costs[i] * (masses[i] * mass / (masses[i] + mass))
+            costs[i] = cost if masses[i] > 0 else np.float32(np.inf)
+        costs[a] = np.inf
+        b = _first_least(cost_bits)
+        if costs[b] > least[a]:
+            least[a] = costs[b]
+            continue
+        for j in range(width):
+            columns[j, a] += (columns[j, b] - columns[j, a]) * masses[b] / (mass + masses[b])
+        masses[a], masses[b], least[b] = mass + masses[b], 0, np.inf
+        merges -= 1
+
+
+@kernel(inner=True)
+def _first_least(values: np.ndarray) -> int:
+    least = values[0]
+    for i in range(len(values)):
+        least = values[i] if values[i] < least else least
+    first = 0
+    while values[first] != least:
+        first += 1
+    return first
