@@ -1,0 +1,190 @@
+"""The fitted linkage: which neighbouring regions belong to one object.
+
+Two small neural networks, fitted to the segmentations that people drew for BSDS500, give the
+log-odds that a border separates objects. The first judges each border between superpixels. The
+second judges borders between growing regions, and the weakest of those are removed in rounds.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ..cluster.tree import MergeTree, find_root
+from ..jit import kernel, simd
+from ..jit.simd import LANES
+from ..progress import checkpoint
+from .evidence import Evidence
+from .region_graph import RegionGraph, angle_gaps, profile_terms
+
+Judge = Callable[[RegionGraph], np.ndarray]
+"""Gives the log-odds of each border of a graph."""
+
+WEIGHTS = Path(__file__).with_name("linkage.npz")
+_WALK_STEPS = (6, 40, 250)
+_WALKERS = 2 * LANES
+_MOST_GROWTH = 0.25
+"""A region that grows by more than this share in a round is judged again before it goes on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A perceptron with rectified hidden layers and one output."""
+
+    limits: np.ndarray
+    """(2, terms): the range seen in training. Beyond it, a term counts as at its end."""
+    layers: tuple[np.ndarray, ...]
+    """Each is (inputs + 1, outputs): the weights, then the biases."""
+
+    def __call__(self, terms: np.ndarray) -> np.ndarray:
+        values = np.minimum(np.maximum(terms, self.limits[0]), self.limits[1])
+        for layer in self.layers[:-1]:
+            values = np.maximum(values @ layer[:-1] + layer[-1], 0)
+        return values @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
+
+    def judge(self, graph: RegionGraph) -> np.ndarray:
+        return self(graph.terms())
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], name: str) -> Self:
+        limits, *layers = (arrays[key] for key in sorted(arrays) if key.startswith(f"{name}."))
+        return cls(limits, tuple(layers))
+
+    def to_arrays(self, name: str) -> dict[str, np.ndarray]:
+        return {f"{name}.{i}": array for i, array in enumerate((self.limits, *self.layers))}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Round:
+    """One round of merging: the graph as it was judged, and what was done about it."""
+
+    graph: RegionGraph
+    odds: np.ndarray
+    """The log-odds of each of the graph's borders."""
+    removed: np.ndarray
+    """The borders that went, weakest first."""
+    into: np.ndarray
+    """Each region's number in the next round."""
+
+
+def border_strengths(evidence: Evidence) -> np.ndarray:
+    """(m,): the chance that each border between superpixels separates two objects."""
+    return chance(_network("borders")(local_terms(evidence)))
+
+
+def merge_regions(evidence: Evidence, embeddings: Sequence[np.ndarray] = ()) -> MergeTree:
+    """The tree over the superpixels. A height is the chance that its border is a real one."""
+    prefix = "deep_" if len(embeddings) else ""
+    odds = _network(f"{prefix}borders")(local_terms(evidence, embeddings))
+    return grow_tree(first_graph(evidence, odds, embeddings), _network(f"{prefix}regions").judge)
+
+
+def local_terms(evidence: Evidence, embeddings: Sequence[np.ndarray] = ()) -> np.ndarray:
+    """What the first network reads."""
+    graph = RegionGraph.of(evidence, np.zeros_like(evidence.lengths), (), embeddings)
+    return np.hstack([profile_terms(evidence), graph.terms()])
+
+
+def first_graph(
+    evidence: Evidence, odds: np.ndarray, embeddings: Sequence[np.ndarray] = ()
+) -> RegionGraph:
+    """The graph that merging starts from, given the first network's verdicts."""
+    strengths = chance(odds)
+    walks = _walk(evidence, evidence.lengths * chance(-2 * odds - 3))
+    bounds = np.arange(len(walks) + 1) * _WALKERS
+    apart = np.log(angle_gaps(np.hstack(walks), bounds, evidence.pairs) + np.float32(1e-5))
+    return RegionGraph.of(evidence, strengths, (odds, strengths**2, apart), (*walks, *embeddings))
+
+
+def rounds(graph: RegionGraph, judge: Judge) -> Iterator[Round]:
+    """Merge until no borders are left: many at a time at first, and the last ones singly."""
+    while len(graph.pairs):
+        checkpoint()
+        odds = judge(graph)
+        count = len(graph.sizes)
+        weakest = np.argsort(odds, kind="stable")[: max(int(min(count**1.35 / 30, count / 2)), 1)]
+        into = np.arange(count, dtype=np.int32)
+        removed = weakest[: _remove(weakest, graph.pairs, graph.sizes.copy(), np.zeros(count), into)]
+        into = np.unique(into, return_inverse=True)[1].astype(np.int32)
+        yield Round(graph=graph, odds=odds, removed=removed, into=into)
+        graph = graph.merged(into)
+
+
+def grow_tree(graph: RegionGraph, judge: Judge) -> MergeTree:
+    """Record the rounds as a tree."""
+    leaf_count = len(graph.sizes)
+    leaves = np.arange(leaf_count)
+    ends, odds = [np.empty((0, 2), int)], [np.empty(0)]
+    for done in rounds(graph, judge):
+        ends.append(leaves[done.graph.pairs[done.removed]])
+        odds.append(done.odds[done.removed])
+        leaves = leaves[np.unique(done.into, return_index=True)[1]]
+    heights = np.maximum.accumulate(chance(np.concatenate(odds)))
+    return MergeTree.from_merges(*np.concatenate(ends).T, heights, leaf_count)
+
+
+def chance(odds: np.ndarray) -> np.ndarray:
+    """The probability that has these log-odds."""
+    return 0.5 + 0.5 * np.tanh(0.5 * odds)
+
+
+@cache
+def _network(name: str) -> Network:
+    with np.load(WEIGHTS) as arrays:
+        return Network.from_arrays(arrays, name)
+
+
+def _walk(evidence: Evidence, openness: np.ndarray) -> list[np.ndarray]:
+    """Noise that has spread through the open borders for a short, a medium and a long time.
+
+    Superpixels end up alike if a random walk passes easily between them. This stands in for the
+    eigenvectors of normalized cuts: it closes contours that have a weak stretch, for far less work.
+    """
+    count, pairs = len(evidence.sizes), evidence.pairs
+    rims = np.bincount(pairs.ravel(), evidence.lengths.repeat(2), count)
+    flows = np.minimum(openness / rims[pairs].max(axis=1), 0.5).astype(np.float32)
+    values = np.random.default_rng(0).standard_normal((count, _WALKERS), np.float32)
+    values -= values.mean(axis=0)
+    walks = []
+    for steps in np.diff(_WALK_STEPS, prepend=0):
+        _spread(values, pairs, flows, steps)
+        walks.append(values.copy())
+    return walks
+
+
+@kernel
+def _spread(values: np.ndarray, pairs: np.ndarray, flows: np.ndarray, steps: int) -> None:
+    width = values.shape[1]
+    for _ in range(steps):
+        for border in range(len(pairs)):
+            for lane in range(0, width, LANES):
+                a, b = pairs[border, 0] * width + lane, pairs[border, 1] * width + lane
+                first, second = simd.load(values, a), simd.load(values, b)
+                moved = (second - first) * flows[border]
+                simd.store(values, a, first + moved)
+                simd.store(values, b, second - moved)
+
+
+@kernel
+def _remove(
+    weakest: np.ndarray, pairs: np.ndarray, sizes: np.ndarray, growth: np.ndarray, into: np.ndarray
+) -> int:
+    """Remove the listed borders whose sides are still much as they were judged.
+
+    Moves those to the front of `weakest` and counts them. `into` gets each region's survivor.
+    """
+    count = 0
+    for border in weakest:
+        smaller, larger = pairs[border, 0], pairs[border, 1]
+        if sizes[smaller] > sizes[larger]:
+            smaller, larger = larger, smaller
+        if growth[smaller] == 0 and growth[larger] < _MOST_GROWTH:
+            growth[larger] += sizes[smaller] / sizes[larger]
+            growth[smaller] = np.inf
+            into[smaller] = larger
+            weakest[count] = border
+            count += 1
+    return count
