@@ -107,7 +107,9 @@ def rounds(graph: RegionGraph, judge: Judge) -> Iterator[Round]:
         count = len(graph.sizes)
         weakest = np.argsort(odds, kind="stable")[: max(int(min(count**1.35 / 30, count / 2)), 1)]
         into = np.arange(count, dtype=np.int32)
-        removed = weakest[: _remove(weakest, graph.pairs, graph.sizes.copy(), np.zeros(count), into)]
+        removed = weakest[
+            : _remove(weakest, graph.pairs, graph.sizes.copy(), np.zeros(count), into)
+        ]
         into = np.unique(into, return_inverse=True)[1].astype(np.int32)
         yield Round(graph=graph, odds=odds, removed=removed, into=into)
         graph = graph.merged(into)

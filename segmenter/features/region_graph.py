@@ -251,7 +251,9 @@ def _angle_gaps(
             scales[row] = 1 / np.sqrt(_dot(vectors, row, row, start, stop) + 1e-20)
         for index in range(len(pairs)):
             a, b = pairs[index, 0], pairs[index, 1]
-            gaps[index, group] = max(1 - _dot(vectors, a, b, start, stop) * scales[a] * scales[b], 0)
+            gaps[index, group] = max(
+                1 - _dot(vectors, a, b, start, stop) * scales[a] * scales[b], 0
+            )
 
 
 @kernel(inner=True, fastmath=True)

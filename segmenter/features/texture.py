@@ -79,7 +79,11 @@ def _blur(plane: np.ndarray, taps: np.ndarray, line: np.ndarray, blurred: np.nda
         for x in range(width):
             middle[x] = centre * row[x]
         for step in range(1, margin):
-            above, below, tap = plane[max(y - step, 0)], plane[min(y + step, height - 1)], taps[step]
+            above, below, tap = (
+                plane[max(y - step, 0)],
+                plane[min(y + step, height - 1)],
+                taps[step],
+            )
             for x in range(width):
                 middle[x] += tap * (above[x] + below[x])
         for x in range(margin):
@@ -110,7 +114,12 @@ def _differentiate(
         above, row, below = padded[y], padded[y + 1], padded[y + 2]
         dx, dy, dxx = derivatives[0, y], derivatives[1, y], derivatives[2, y]
         dyy, dxy = derivatives[3, y], derivatives[4, y]
-        across, down, falling, rising = energies[0, y], energies[1, y], energies[2, y], energies[3, y]
+        across, down, falling, rising = (
+            energies[0, y],
+            energies[1, y],
+            energies[2, y],
+            energies[3, y],
+        )
         # Each loop writes few rows: with more, LLVM cannot rule out overlaps and stays scalar.
         for x in range(len(dx)):
             dx[x] = (row[x + 2] - row[x]) * first
