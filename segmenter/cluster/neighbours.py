@@ -25,7 +25,7 @@ QUERY_CHUNK = 1024
 ROUNDING = 1 - 1e-12
 """Scales a weight that must be reached, so that ten tenths count as one."""
 
-_ALL_LANES = (1 << LANES) - 1
+ALL_LANES = (1 << LANES) - 1
 _FAR = 1e200  # fills spare lanes: its square is infinite, yet zero times it is zero
 
 
@@ -165,10 +165,10 @@ def start_walk(tree: KDTree, leaf: int, stack: np.ndarray) -> int:
     depth, block = 1, leaf
     while tree.slot[block] >= 0:
         depth, block = depth + 1, tree.slot[block] >> 4
-    stack[depth - 1] = leaf << LANES | _ALL_LANES
+    stack[depth - 1] = leaf << LANES | ALL_LANES
     for level in range(depth - 2, -1, -1):
         slot = tree.slot[stack[level + 1] >> LANES]
-        stack[level] = (slot >> 4) << LANES | _ALL_LANES ^ 1 << (slot & 15)
+        stack[level] = (slot >> 4) << LANES | ALL_LANES ^ 1 << (slot & 15)
     return depth
 
 
@@ -196,7 +196,7 @@ def look(tree: KDTree, point: np.ndarray, entry: int, reach: float) -> tuple[int
 def descend(tree: KDTree, block: int, lanes: int, stack: np.ndarray, depth: int) -> int:
     """Add the children in `lanes` to the walk. Returns the new depth."""
     while lanes:
-        stack[depth] = (tree.first_child[block] + simd.lowest_bit(lanes)) << LANES | _ALL_LANES
+        stack[depth] = (tree.first_child[block] + simd.lowest_bit(lanes)) << LANES | ALL_LANES
         depth += 1
         lanes &= lanes - 1
     return depth
