@@ -95,7 +95,7 @@ def _orthonormal(block: np.ndarray) -> np.ndarray:
 
 
 def _filter(matrix: Graph, block: np.ndarray, floor: float, ceiling: float) -> np.ndarray:
-    """Magnify what lies below `floor`, by a polynomial that is at most 1 from there to `ceiling`."""
+    """Magnify what lies below `floor`, by a polynomial within ±1 from there to `ceiling`."""
     middle, radius = (ceiling + floor) / 2, (ceiling - floor) / 2
     degree = min(math.ceil(math.acosh(_GAIN) / math.acosh(middle / radius)), _MAX_DEGREE)
     older, newer = np.zeros(block.shape), np.array(block, order="C")

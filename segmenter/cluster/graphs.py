@@ -24,7 +24,7 @@ def edge_graph(pairs: np.ndarray, strengths: np.ndarray, count: int) -> Graph:
 
 
 def neighbour_graph(points: np.ndarray, weights: np.ndarray, count: int) -> Graph:
-    """Each copy chooses the `count` nearest, itself included; an edge chosen from one end is 1/2."""
+    """Each copy chooses the `count` nearest, itself included; a one-sided choice counts half."""
     _, rows = KDTree.build(points).query(count)
     offered = weights[rows]
     taken = np.clip(count - (np.cumsum(offered, axis=1) - offered), 0, offered)

@@ -14,7 +14,7 @@ from .tree import MergeTree
 
 
 class _Condensed(NamedTuple):
-    """The splits that leave enough weight on two sides. Parents come before children; 0 is the root.
+    """The splits that leave enough weight on two sides. Parents come first; 0 is the root.
 
     Levels are distances. The density that the literature calls lambda is one over the level.
     """

@@ -199,7 +199,7 @@ def _climb(
 
 
 def _highest_peaks(ascent: Ascent, bandwidth: float) -> np.ndarray:
-    """The peaks from the highest down, leaving out those within `bandwidth` of one already taken."""
+    """The peaks from the highest down, without those within `bandwidth` of one already taken."""
     ranks = np.lexsort([*ascent.peaks.T[::-1], ascent.heights])[::-1]
     peaks = ascent.peaks[ranks[ascent.heights[ranks] > 0]]
     tree, kept = KDTree.build(peaks), np.ones(len(peaks), bool)
