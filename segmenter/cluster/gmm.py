@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import UsageError
 from ..metrics.distances import TILE, as_tiles
 from ..threads import map_chunks
-from .base import Clusterer, as_points, as_weights, require_count
+from .base import Clusterer, as_points, as_weights, require_choice, require_count
 from .gaussians import Gaussians, moments
 from .kmeans import KMeans
 
@@ -74,8 +74,7 @@ class GaussianMixture(Clusterer):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         require_count("n_components", self.n_components)
         require_count("max_iter", self.max_iter)
-        if self.covariance_type not in COVARIANCE_TYPES:
-            raise UsageError(f"covariance_type must be one of {', '.join(COVARIANCE_TYPES)}")
+        require_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
         if not self.reg_covar >= 0:
             raise UsageError(f"reg_covar must be a number from 0 up, not {self.reg_covar!r}")
         points = _as_floats(X)

@@ -68,6 +68,16 @@ class Distances(NamedTuple):
         map_chunks(lambda a, b: _fill_rows(self, indices[a:b], rows[a:b]), len(rows), size)
         return rows
 
+    def pairs(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The distance from each point of `first` to the matching one of `second`."""
+        if self.form == _GIVEN:
+            return self.points[first, second]
+        offsets = self.points[first] - self.points[second]
+        if self.form == _MANHATTAN:
+            return np.abs(offsets).sum(axis=1)
+        squares = np.einsum("nd,nd->n", offsets, offsets)
+        return np.sqrt(squares) if self.form == _EUCLIDEAN else squares
+
 
 @kernel(inner=True, fastmath=True)
 def distance_row(distances: Distances, index: int, row: np.ndarray) -> None:

@@ -1,0 +1,107 @@
+"""Provably best clustering of a few points, by Grötschel and Wakabayashi's integer program."""
+
+from dataclasses import KW_ONLY, dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.spatial.distance import cdist
+
+from ..errors import SegmenterError
+from .base import Clusterer, as_points, as_weights, require_count, require_positive
+from .copies import merge_copies
+
+MOST_POINTS = 40
+
+
+@dataclass(eq=False)
+class ExactClustering(Clusterer):
+    """Find the `n_clusters` clusters with the least sum of squared distances between their members.
+
+    Every pair in a cluster counts once, times both weights. Unlike k-means' error the sum is not
+    divided by the cluster's size, so it favours even sizes. It takes up to 40 distinct points, and
+    raises an error if the best is not proved within `time_limit` seconds.
+
+    A fit sets `labels_`, and `cost_`, the sum.
+    """
+
+    n_clusters: int = 2
+    _: KW_ONLY
+    time_limit: float = 60.0
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        count = require_count("n_clusters", self.n_clusters)
+        seconds = require_positive("time_limit", self.time_limit)
+        rows = as_points(X, np.float64)
+        indices, weights, _ = merge_copies(rows, as_weights(sample_weight, len(rows)))
+        if len(indices) > MOST_POINTS:
+            raise SegmenterError(
+                f"exact clustering takes at most {MOST_POINTS} distinct points, not "
+                f"{len(indices):,}; use KMeans, or cluster its centres"
+            )
+        squares = cdist(rows, rows[indices], "sqeuclidean")
+        costs = squares[indices] * np.outer(weights, weights)
+        if 1 < count < len(indices):
+            labels = _solve(costs, count, seconds)
+        else:
+            labels = np.arange(len(indices)) % count
+        self.cost_ = float(costs[labels[:, None] == labels].sum() / 2)
+        self.labels_ = labels[squares.argmin(axis=1)].astype(np.int32)
+        return self
+
+
+def _solve(costs: np.ndarray, count: int, seconds: float) -> np.ndarray:
+    """The best labels. Variable (i, j) says that i and j share a cluster, and (j, j) that j is
+    the first point of its cluster, and so represents it."""
+    n = len(costs)
+    upper = np.triu_indices(n)
+    variable = np.zeros((n, n), np.int64)
+    variable[upper] = np.arange(len(upper[0]))
+
+    def select(first: np.ndarray, second: np.ndarray) -> sparse.csr_array:
+        return sparse.eye_array(len(upper[0]), format="csr")[variable[first, second]]
+
+    i, j, k = np.array(list(combinations(range(n), 3))).T
+    ij, ik, jk = select(i, j), select(i, k), select(j, k)
+    earlier, later = np.triu_indices(n, 1)
+    size, larger = divmod(n, count)
+    constraints = [
+        # If two sides of a triangle are joined, so is the third.
+        LinearConstraint(sparse.vstack([ij + ik - jk, ij - ik + jk, ik + jk - ij]), ub=1),
+        # A point is a representative if, and only if, it is joined to no earlier one.
+        LinearConstraint(select(earlier, later) + select(later, later), ub=1),
+        LinearConstraint(upper[1] == np.arange(n)[:, None], lb=1),
+        LinearConstraint(upper[0] == upper[1], count, count),
+        # Even clusters have the fewest pairs. This is implied, but it tightens the relaxation.
+        LinearConstraint(upper[0] != upper[1], lb=count * size * (size - 1) // 2 + larger * size),
+    ]
+    # The solver's tolerances are absolute, so the costs are scaled by a sum that can be reached.
+    reachable = _greedy_cost(costs, count)
+    result = milp(
+        np.minimum(costs[upper] / reachable, 2) * 1e4,
+        integrality=1,
+        bounds=Bounds(0, 1),
+        constraints=constraints,
+        options={"time_limit": seconds, "mip_rel_gap": 0},
+    )
+    if not result.success:
+        raise SegmenterError(
+            f"no clustering of these {n} points was proved best in {seconds:g} s; "
+            "raise time_limit, or use KMeans"
+        )
+    together = np.eye(n, dtype=bool)
+    together[upper] |= result.x > 0.5
+    return np.unique(together.argmax(axis=0), return_inverse=True)[1]
+
+
+def _greedy_cost(costs: np.ndarray, count: int) -> float:
+    """The sum when each point in turn joins the cluster to which it adds least."""
+    joining, total = np.zeros((count, len(costs))), 0.0
+    for point, row in enumerate(costs):
+        cluster = joining[:, point].argmin()
+        total += joining[cluster, point]
+        joining[cluster] += row
+    return total
