@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cluster.tree import find_root
 from ..jit import kernel
 
 
@@ -34,6 +35,18 @@ def adjacency(labels: np.ndarray) -> Adjacency:
         labels.ravel(), labels.shape[1], pairs, cracks, latest, earlier
     )
     return Adjacency(pairs[:pair_count].copy(), cracks[:crack_count])
+
+
+def connected_pieces(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split an (H, W) label image into pieces whose pixels connect by their sides.
+
+    Returns each pixel's piece, int32 from 0 in reading order, and each piece's label. -1 stays.
+    """
+    labels = np.require(labels, np.int32, ["C", "W"])
+    pieces = np.empty_like(labels)
+    parents, owners = np.empty((2, labels.size), np.int32)  # only the start of each is touched
+    count = _find_pieces(labels, pieces, parents, owners)
+    return pieces, owners[:count].copy()
 
 
 def region_sums(labels: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -82,6 +95,45 @@ def _trace(
                 cracks[crack_count, 2] = border
                 crack_count += 1
     return pair_count, crack_count
+
+
+@kernel
+def _find_pieces(
+    clusters: np.ndarray, pieces: np.ndarray, parents: np.ndarray, owners: np.ndarray
+) -> int:
+    """Number the connected pieces and note each one's cluster in `owners`; return their count."""
+    height, width = clusters.shape
+    started = 0
+    for y in range(height):
+        x = 0
+        while x < width:
+            cluster, first, piece, above = clusters[y, x], x, -1, -1
+            while x < width and clusters[y, x] == cluster:
+                if y and clusters[y - 1, x] == cluster and pieces[y - 1, x] != above:
+                    above = pieces[y - 1, x]
+                    root = find_root(parents, above)
+                    if piece >= 0:
+                        parents[max(root, piece)] = root = min(root, piece)
+                    piece = root
+                x += 1
+            if piece < 0 and cluster >= 0:
+                piece = parents[started] = started
+                owners[piece] = cluster
+                started += 1
+            for column in range(first, x):
+                pieces[y, column] = piece
+    count = 0
+    for piece in range(started):  # a parent comes before its children, so it has its number
+        if parents[piece] == piece:
+            parents[piece], owners[count] = count, owners[piece]
+            count += 1
+        else:
+            parents[piece] = parents[parents[piece]]
+    for y in range(height):
+        for x in range(width):
+            if pieces[y, x] >= 0:
+                pieces[y, x] = parents[pieces[y, x]]
+    return count
 
 
 @kernel

@@ -14,7 +14,7 @@ from ..errors import SegmenterError
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..threads import map_chunks
-from .adjacency import adjacency, region_sums
+from .adjacency import adjacency, connected_pieces, region_sums
 
 _CHUNK_PIXELS = 100_000
 _SMALLEST_SHARE = 0.25
@@ -218,9 +218,8 @@ def _unpack(tiles: _Tiles, clusters: np.ndarray, start: int, stop: int) -> None:
 
 def _connect(clusters: np.ndarray, picture: np.ndarray, smallest: float) -> np.ndarray:
     """Split clusters into connected pieces; join each small one to the neighbour most like it."""
-    pieces = np.empty_like(clusters)
-    parents, owners = np.empty((2, clusters.size), np.int32)
-    count = _find_pieces(clusters, pieces, parents, owners)
+    pieces, owners = connected_pieces(clusters)
+    count = len(owners)
     sizes, sums = region_sums(pieces, picture)
     parents = np.arange(count, dtype=np.int32)
     pairs = adjacency(pieces).pairs
@@ -230,45 +229,6 @@ def _connect(clusters: np.ndarray, picture: np.ndarray, smallest: float) -> np.n
     numbers = np.full(count + 1, -1, np.int32)
     _number(parents, sizes, smallest, owners, np.full(clusters.max() + 1, -1, np.int32), numbers)
     return numbers.take(pieces)
-
-
-@kernel
-def _find_pieces(
-    clusters: np.ndarray, pieces: np.ndarray, parents: np.ndarray, owners: np.ndarray
-) -> int:
-    """Number the connected pieces and note each one's cluster in `owners`; return their count."""
-    height, width = clusters.shape
-    started = 0
-    for y in range(height):
-        x = 0
-        while x < width:
-            cluster, first, piece, above = clusters[y, x], x, -1, -1
-            while x < width and clusters[y, x] == cluster:
-                if y and clusters[y - 1, x] == cluster and pieces[y - 1, x] != above:
-                    above = pieces[y - 1, x]
-                    root = find_root(parents, above)
-                    if piece >= 0:
-                        parents[max(root, piece)] = root = min(root, piece)
-                    piece = root
-                x += 1
-            if piece < 0 and cluster >= 0:
-                piece = parents[started] = started
-                owners[piece] = cluster
-                started += 1
-            for column in range(first, x):
-                pieces[y, column] = piece
-    count = 0
-    for piece in range(started):  # a parent comes before its children, so it has its number
-        if parents[piece] == piece:
-            parents[piece], owners[count] = count, owners[piece]
-            count += 1
-        else:
-            parents[piece] = parents[parents[piece]]
-    for y in range(height):
-        for x in range(width):
-            if pieces[y, x] >= 0:
-                pieces[y, x] = parents[pieces[y, x]]
-    return count
 
 
 @kernel

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from skimage.measure import label
 
 from segmenter.errors import SegmenterError
-from segmenter.features.adjacency import adjacency, region_sums
+from segmenter.features.adjacency import adjacency, connected_pieces, region_sums
 from segmenter.features.superpixels import slic
 from segmenter.threads import thread_limit
 
@@ -68,3 +68,11 @@ def test_adjacency_counts_every_shared_side(height, width, seed):
     found = adjacency(labels)
     assert dict(zip(map(tuple, found.pairs), found.lengths, strict=True)) == expected
     assert np.array_equal(labels.flat[found.cracks[:, :2]], found.pairs[found.cracks[:, 2]])
+
+
+@given(sides, sides, st.integers(0, 99))
+def test_pieces_are_those_of_scikit_image(height, width, seed):
+    labels = np.random.default_rng(seed).choice([-1, 0, 0, 0, 1, 1], (height, width))
+    pieces, owners = connected_pieces(labels)
+    assert np.array_equal(pieces + 1, label(labels, background=-1, connectivity=1))
+    assert np.array_equal(np.append(owners, -1)[pieces], labels)
