@@ -1,0 +1,12 @@
+from .job import Job as Job
+from .job import Result as Result
+from .job import Task as Task
+from .jobs import job_type as job_type
+from .options import RunOptions as RunOptions
+from .recipes import Recipe as Recipe
+from .recipes import load_recipe as load_recipe
+from .recipes import save_recipe as save_recipe
+from .record import Record as Record
+from .record import Summary as Summary
+from .run import Run as Run
+from .shell import command_line as command_line

@@ -1,0 +1,176 @@
+"""Runs tasks on a Dask cluster whose workers see the same files under the same paths.
+
+Dask gives a lost worker's tasks to the others. That is safe, as workers only ever write staged
+files: the run itself names the outputs and keeps the manifest.
+"""
+
+import dataclasses
+import logging
+import os
+import time
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from .. import __version__
+from ..errors import SegmenterError, UsageError
+from ..progress import checkpoint
+from ..threads import thread_limit
+from .job import Job, Task
+from .memory import MemoryGate, default_budget, memory_needed
+from .work import Failure, Step, attempt
+from .workers import Workers
+
+CONNECT_SECONDS = 3.0
+FIRST_WORKER_SECONDS = 10.0
+LAST_WORKER_SECONDS = 300.0
+"""How long to wait, once every worker is lost, for the cluster to bring one back."""
+
+
+class DaskWorkers(Workers):
+    """A connection to a scheduler, checked. Each of a worker's threads takes one file."""
+
+    def __init__(self, address: str, shared_path: str, memory: int | None) -> None:
+        super().__init__()
+        try:
+            import distributed
+        except ImportError:
+            raise UsageError(
+                "--scheduler needs Dask; install it with: pip install 'segmenter-vq[cluster]'"
+            ) from None
+        self._address = address
+        self._memory = memory
+        self._futures: dict[int, Any] = {}
+        self._threads = 0
+        self._counted = self._had_workers = 0.0
+        # Dask would log a page for each fault that is put into one line here.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        try:
+            self._client = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except ValueError:
+            raise UsageError(f"{address} is not an address such as tcp://HOST:8786") from None
+        except (OSError, RuntimeError) as error:
+            raise SegmenterError(
+                f"{address}: no Dask scheduler answers; check the address, "
+                "or start one with `dask scheduler`"
+            ) from error
+        try:
+            self._check_cluster(shared_path)
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_cluster(self, shared_path: str) -> None:
+        deadline = time.monotonic() + FIRST_WORKER_SECONDS
+        while not self._client.nthreads():
+            if time.monotonic() > deadline:
+                raise self._no_workers()
+            checkpoint()
+            time.sleep(0.1)
+        # This needs nothing of ours on the other side, so it also finds where we are missing.
+        versions = self._client.get_versions(packages=["segmenter"])
+        check_version("the scheduler", _version_in(versions["scheduler"]), __version__)
+        for worker, report in versions["workers"].items():
+            check_version(f"the worker at {worker}", _version_in(report), __version__)
+        for worker, sees in self._client.run(os.path.lexists, shared_path).items():
+            if os.path.lexists(shared_path) and not sees:
+                raise SegmenterError(
+                    f"the worker at {worker} cannot see {shared_path}; "
+                    "every worker needs the inputs and outputs under the same paths"
+                )
+
+    def _no_workers(self) -> SegmenterError:
+        return SegmenterError(
+            f"{self._address}: the scheduler has no workers; "
+            f"start some with `dask worker {self._address}`, then run this again"
+        )
+
+    def _lost_scheduler(self) -> SegmenterError:
+        return SegmenterError(
+            f"{self._address}: the scheduler has gone; start it, then run this again to resume"
+        )
+
+    def _begin(self, step: Step, job: Job[Any], count: int) -> None:
+        self._step = step
+        if count:  # as a task, a large job is sent once, and is made again if its holder is lost
+            self._job = self._client.submit(_Parcel(job).open, pure=False)
+
+    def _capacity(self) -> int:
+        now = time.monotonic()
+        if self._client.status != "running":
+            raise self._lost_scheduler()
+        if now > self._counted + 1:  # workers may come and go
+            self._counted = now
+            try:
+                self._threads = sum(self._client.nthreads().values())
+            except OSError as error:
+                raise self._lost_scheduler() from error
+            if self._threads:
+                self._had_workers = now
+            elif now > self._had_workers + LAST_WORKER_SECONDS:
+                raise self._no_workers()
+        return 4 * self._threads
+
+    def _submit(self, index: int, task: Task) -> None:
+        work = _Parcel((self._step, task, __version__, self._memory))
+        future = self._client.submit(_work, work, self._job, pure=False)
+        self._futures[index] = future
+        future.add_done_callback(lambda _: self._finished.put((index, index)))
+
+    def _receive(self, value: Any) -> Any:
+        import distributed
+
+        try:
+            return self._futures.pop(value).result()
+        except distributed.KilledWorker:
+            return Failure("it ended every worker that tried it; it may be too large for them")
+        except (CancelledError, OSError) as error:
+            raise self._lost_scheduler() from error
+
+    def close(self) -> None:
+        self._futures.clear()
+        with suppress(OSError):
+            self._client.close(timeout=0.5)
+
+
+def _version_in(report: Mapping[str, Any]) -> str | None:
+    return report["packages"].get("segmenter")
+
+
+def check_version(who: str, theirs: str | None, ours: str) -> None:
+    """Another version could give other results, with nothing to show for it."""
+    if theirs != ours:
+        has = f"has Segmenter {theirs}" if theirs else "does not have Segmenter"
+        raise SegmenterError(f"{who} {has}; install {ours} there, as here")
+
+
+class _Parcel:
+    """Keeps Dask from looking inside a value for tasks, and from rebuilding its dataclasses."""
+
+    def __init__(self, content: Any) -> None:
+        self._content = content
+
+    def open(self) -> Any:
+        return self._content
+
+
+@cache
+def _gate(memory: int | None) -> MemoryGate:
+    import distributed
+
+    limit = distributed.get_worker().memory_manager.memory_limit
+    return MemoryGate(memory or (limit // 2 if limit else default_budget()))
+
+
+def _work(parcel: _Parcel, job: Job[Any]) -> Any:
+    step, task, version, memory = parcel.open()
+    check_version("a worker that joined late", __version__, version)
+    # A second try must not touch the files of a first, whose worker may yet be alive.
+    staging = task.staging.with_name(f"{task.staging.name}{int.from_bytes(os.urandom(4)):010}")
+    task = dataclasses.replace(task, staging=staging, outputs=dict(task.outputs), named_outputs={})
+    with _gate(memory).admitting(memory_needed(job, task)), thread_limit(1):
+        return attempt(step, job, task)

@@ -1,0 +1,225 @@
+"""The memory of what was written: from which input, with which settings, and with what outcome.
+
+An entry is stored *before* its outputs take their names, and it lists the earlier outputs that
+they replace. So whenever a run is killed, each file that it left is one that an entry vouches for.
+"""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from ..errors import SegmenterError
+from ..files import atomic_write, write_bytes
+
+STATE_FOLDER = ".segmenter"
+_HEADER = {"format": "segmenter-manifest", "version": 1}
+
+
+class Output(NamedTuple):
+    """A file that was written, with enough to tell whether it still is as it was."""
+
+    name: str
+    size: int
+    modified_ns: int
+    crc: int
+
+    @classmethod
+    def of(cls, name: str, path: str | Path) -> "Output":
+        """Describe the file at `path`, which will be called `name`."""
+        status = os.stat(path)
+        return cls(name, status.st_size, status.st_mtime_ns, _checksum(path))
+
+    def is_in(self, folder: str) -> bool:
+        """Whether it is there unchanged. Only a file that was copied or touched is read."""
+        path = os.path.join(folder, self.name)
+        try:
+            status = os.stat(path)
+            return status.st_size == self.size and (
+                status.st_mtime_ns == self.modified_ns or _checksum(path) == self.crc
+            )
+        except OSError:
+            return False
+
+
+def _checksum(path: str | Path) -> int:
+    crc = 0
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 16):
+            crc = zlib.crc32(block, crc)
+    return crc
+
+
+@dataclass(kw_only=True)
+class Entry:
+    """One line of a manifest. Paths are relative to the output folder."""
+
+    stem: str
+    input: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    stamp: str = ""
+    """A hash of all that the outputs depend on: the input's size and times, settings, version."""
+    error: str = ""
+    summary: str = ""
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    rows: Sequence[Mapping[str, Any]] = ()
+    input_bytes: int = 0
+    seconds: float = 0.0
+    outputs: list[Output] = field(default_factory=list)
+    earlier: list[Output] = field(default_factory=list)
+
+    def to_line(self) -> bytes:
+        return json.dumps(vars(self), separators=(",", ":")).encode() + b"\n"
+
+    @classmethod
+    def from_line(cls, line: bytes) -> "Entry | None":
+        """The entry, or None for a line that a kill or a full disk cut short."""
+        try:
+            entry = cls(**json.loads(line))
+            entry.outputs = [Output(*output) for output in entry.outputs]
+            entry.earlier = [Output(*output) for output in entry.earlier]
+        except (ValueError, TypeError):
+            return None
+        return entry
+
+
+def manifest_path(folder: str, command: str) -> Path:
+    """Where a command keeps its manifest for an output folder."""
+    return Path(folder, STATE_FOLDER, f"{command}.jsonl")
+
+
+class Manifest:
+    """A file of JSON lines that only grows; the last line for a stem holds.
+
+    Only the lines' offsets are kept in memory. One that is not `writable` need not exist.
+    """
+
+    def __init__(self, path: Path, writable: bool) -> None:
+        self._path = path
+        self._offsets: dict[str, int] = {}
+        self._line_count = 0
+        self._file: BinaryIO | None = None
+        if writable and not path.exists():
+            write_bytes(path, _header_line())
+        if path.exists():
+            self._file = path.open("rb")
+            self._index(self._file)
+        self._appender = path.open("ab", buffering=0) if writable else None
+        # A line that was cut short must not swallow the next.
+        self._separator = b"\n" if writable and not self._ends_in_newline() else b""
+
+    def _index(self, file: BinaryIO) -> None:
+        if file.readline().strip() != _header_line().strip():
+            file.close()
+            raise SegmenterError(
+                f"{self._path}: this manifest is damaged or from a newer Segmenter; "
+                "delete it, or choose another folder with -o"
+            )
+        offset = file.tell()
+        for line in file:
+            if entry := Entry.from_line(line):
+                self._offsets[entry.stem] = offset
+            offset += len(line)
+            self._line_count += 1
+
+    def _ends_in_newline(self) -> bool:
+        assert self._file is not None
+        self._file.seek(-1, os.SEEK_END)
+        return self._file.read(1) == b"\n"
+
+    def __iter__(self) -> Iterator[Entry]:
+        return filter(None, map(self.get, self._offsets))
+
+    def get(self, stem: str) -> Entry | None:
+        """The latest entry for `stem`."""
+        if self._file is None or stem not in self._offsets:
+            return None
+        self._file.seek(self._offsets[stem])
+        return Entry.from_line(self._file.readline())
+
+    def add(self, entry: Entry) -> None:
+        """Store `entry` where a kill cannot take it back."""
+        assert self._appender is not None
+        line = entry.to_line()
+        rest = self._separator + line
+        try:
+            self._separator = b"\n"
+            while rest:
+                rest = rest[self._appender.write(rest) :]
+            self._separator = b""
+        except OSError as error:
+            raise SegmenterError(f"{self._path}: cannot write it: {error.strerror}") from error
+        self._offsets[entry.stem] = self._appender.tell() - len(line)
+        self._line_count += 1
+
+    def compact(self, scratch: Path) -> None:
+        """Close, and drop the lines that no longer hold if they are most of the file."""
+        if self._line_count > 2 * len(self._offsets) + 100:
+            with suppress(SegmenterError, OSError):
+                with atomic_write(scratch) as file:
+                    file.write(_header_line())
+                    file.writelines(entry.to_line() for entry in self)
+                self.close()
+                scratch.replace(self._path)
+
+    def close(self) -> None:
+        for file in filter(None, (self._file, self._appender)):
+            file.close()
+
+
+def _header_line() -> bytes:
+    return json.dumps(_HEADER).encode() + b"\n"
+
+
+def written_files(folder: str, command: str) -> list[str]:
+    """The names of the files in `folder` that are results of `command`."""
+    manifest = Manifest(manifest_path(folder, command), writable=False)
+    names = [
+        output.name
+        for entry in manifest
+        for output in (*entry.outputs, *entry.earlier)
+        if output.is_in(folder)
+    ]
+    manifest.close()
+    return names
+
+
+class Ledger:
+    """Entries for the results of loose files, kept in the user's cache folder.
+
+    This lets a second try replace the results of the first with no clutter beside the input.
+    If the cache is lost or cannot be written, the second try asks for --force.
+    """
+
+    def __init__(self, folder: str, command: str) -> None:
+        import platformdirs
+
+        cache = os.environ.get("SEGMENTER_CACHE") or platformdirs.user_cache_dir("segmenter", False)
+        self._cache = Path(cache, f"written-{_HEADER['version']}")
+        self._scope = command, os.path.realpath(folder)
+        self._added: dict[str, Entry] = {}
+
+    def _path(self, stem: str) -> Path:
+        return self._cache / digest(*self._scope, stem)
+
+    def get(self, stem: str) -> Entry | None:
+        """The latest entry for `stem`."""
+        with suppress(OSError):
+            return self._added.get(stem) or Entry.from_line(self._path(stem).read_bytes())
+        return None
+
+    def add(self, entry: Entry) -> None:
+        """Store `entry`, if that can be done."""
+        self._added[entry.stem] = entry
+        with suppress(SegmenterError):
+            write_bytes(self._path(entry.stem), entry.to_line())
+
+
+def digest(*values: Any) -> str:
+    """A short hash of plain values."""
+    return hashlib.blake2b(ascii(values).encode(), digest_size=12).hexdigest()

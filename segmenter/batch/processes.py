@@ -1,0 +1,97 @@
+"""A child process that does one task at a time, and dies with its parent.
+
+The standard pools do not fit: one crash breaks all their tasks, they outlive a parent that is
+killed, and they run the caller's main script again.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+from ..errors import Cancelled
+from ..threads import thread_limit
+from .job import Job, Task
+from .work import Failure, Step, attempt
+
+_START = (
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # the parent hears Ctrl-C
+    f"sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+)
+
+
+class WorkerProcess:
+    """The parent's end, for one thread. The child starts on first use, and again after a crash."""
+
+    def __init__(self, closed: threading.Event) -> None:
+        self._closed = closed
+        self._child: subprocess.Popen[bytes] | None = None
+        self._job: Job[Any] | None = None
+        self._starting = threading.Lock()
+
+    def attempt(self, step: Step, job: Job[Any], task: Task, threads: int) -> Any:
+        """`work.attempt` in the child, on `threads` threads."""
+        with self._starting:
+            if self._closed.is_set():
+                raise Cancelled
+            if self._child is None:
+                command = [sys.executable, "-P", "-c", _START, *sys.path]
+                self._child = subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+                )
+                self._job = None
+            child = self._child
+        assert child.stdin is not None and child.stdout is not None
+        try:
+            # A fitted job can be large, so it is sent once.
+            pickle.dump((step, None if job is self._job else job, task, threads), child.stdin)
+            child.stdin.flush()
+            self._job = job
+            return pickle.load(child.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self.stop()
+            return Failure(
+                f"the process that was working on it ended ({_ending(child.returncode)}); "
+                "the file may be damaged, or too large for the memory"
+            )
+
+    def stop(self) -> None:
+        """End the child at once. Any thread may call this."""
+        with self._starting:
+            if self._child is not None:
+                with suppress(OSError), self._child as child:
+                    child.kill()
+                child.wait()
+                self._child = None
+
+
+def _ending(status: int) -> str:
+    return signal.strsignal(-status) or "" if status < 0 else f"status {status}"
+
+
+def serve() -> None:
+    """The child's end."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not garble them
+    requests: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        finally:  # the pipe closed, so the parent is gone
+            os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    job: Any = None
+    while True:
+        step, new_job, task, threads = requests.get()
+        job = new_job or job
+        with thread_limit(threads):
+            pickle.dump(attempt(step, job, task), replies)
+        replies.flush()

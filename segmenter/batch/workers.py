@@ -1,0 +1,187 @@
+"""Runs tasks on this machine's cores.
+
+Each core has a lane: a thread that takes tasks in turn. Threads start at once and share the loaded
+kernels, which is best for a short run. When they leave cores idle by queueing for the interpreter
+lock, or the run will be long, each lane hands its tasks to a process of its own.
+"""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from contextvars import copy_context
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any, Self
+
+from ..progress import Watcher, announce_compiling, checkpoint, watching
+from ..threads import core_count, thread_limit
+from .job import Job, Task
+from .memory import MemoryGate, default_budget, memory_needed
+from .work import Failure, Step, attempt
+
+if TYPE_CHECKING:
+    from .processes import WorkerProcess
+
+_POLL_SECONDS = 0.05
+_PROCESS_START_SECONDS = 0.7
+"""About what it costs to import numba and load a job's kernels."""
+_CRASH_INSURANCE = 0.03
+"""The share of a run worth paying so that a decoder's crash costs one file, not the rest."""
+
+
+class Workers:
+    """Runs a step on many tasks, taking only as many at a time as keep it busy."""
+
+    def __init__(self) -> None:
+        self._finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def map(
+        self, step: Step, job: Job[Any], tasks: Iterable[Task], count: int
+    ) -> Iterator[tuple[int, Any]]:
+        """Each of `count` tasks' position, and its value or `Failure`, as the tasks end."""
+        self._begin(step, job, count)
+        waiting = enumerate(tasks)
+        submitted = 0
+        for done in range(count):
+            while True:
+                checkpoint()
+                for index, task in islice(waiting, max(0, self._capacity() + done - submitted)):
+                    self._submit(index, task)
+                    submitted += 1
+                with suppress(Empty):
+                    index, value = self._finished.get(timeout=_POLL_SECONDS)
+                    break
+            yield index, self._receive(value)
+
+    def _begin(self, step: Step, job: Job[Any], count: int) -> None:
+        raise NotImplementedError
+
+    def _capacity(self) -> int:
+        """How many tasks may be submitted and unfinished."""
+        raise NotImplementedError
+
+    def _submit(self, index: int, task: Task) -> None:
+        """Start the task. When it ends, `_finished` gets its index and what `_receive` takes."""
+        raise NotImplementedError
+
+    def _receive(self, value: Any) -> Any:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Stop all work, promptly."""
+        raise NotImplementedError
+
+
+class LocalWorkers(Workers):
+    """Uses `jobs` cores in all: one for each file, or several when few files are left or fit."""
+
+    def __init__(self, jobs: int | None, memory: int | None) -> None:
+        super().__init__()
+        self._jobs = jobs or core_count()
+        self._memory = memory
+        self._gate: MemoryGate | None = None
+        self._waiting: SimpleQueue[tuple[int, Task] | None] = SimpleQueue()
+        self._lanes: list[threading.Thread] = []
+        self._processes: list[WorkerProcess] = []
+        self._closed = threading.Event()
+        self._caller = copy_context()
+        self._use_processes = False
+
+    def _begin(self, step: Step, job: Job[Any], count: int) -> None:
+        self._step, self._job, self._count, self._left = step, job, count, count
+        # Until one file is done, files run singly: the first imports modules and compiles kernels.
+        self._warm_since: tuple[float, float, int] | None = None
+        if count > 1 and self._jobs > 1:
+            self._gate = MemoryGate(self._memory or default_budget())
+        while len(self._lanes) < min(self._jobs, count):
+            # Daemons, so that Ctrl-C need not wait for a decoder or the compiler.
+            self._lanes.append(threading.Thread(target=self._lane, name="lane", daemon=True))
+            self._lanes[-1].start()
+
+    def _capacity(self) -> int:
+        return 3 * self._jobs if self._warm_since else 1
+
+    def _submit(self, index: int, task: Task) -> None:
+        self._waiting.put((index, task))
+
+    def _receive(self, value: Any) -> Any:
+        if isinstance(value, BaseException):
+            raise value
+        self._left -= 1
+        if self._warm_since:
+            self._use_processes = self._use_processes or self._processes_would_pay()
+        elif not isinstance(value, Failure):
+            self._warm_since = time.perf_counter(), time.process_time(), self._left
+        return value
+
+    def _processes_would_pay(self) -> bool:
+        assert self._warm_since is not None
+        started, cpu_started, left_then = self._warm_since
+        elapsed, done = time.perf_counter() - started, left_then - self._left
+        if elapsed < _PROCESS_START_SECONDS / 2 or done < 2 * self._jobs:
+            return False
+        cores = min(self._jobs, core_count())
+        idle = 1 - (time.process_time() - cpu_started) / (elapsed * cores)
+        seconds_left = elapsed / done * self._left
+        return seconds_left * max(idle, _CRASH_INSURANCE) > _PROCESS_START_SECONDS
+
+    def _lane(self) -> None:
+        process = None
+        watcher = Watcher(
+            cancelled=self._closed.is_set,
+            progressed=self._progressed,
+            compiling=lambda: self._caller.copy().run(announce_compiling),
+        )
+        while (next_task := self._waiting.get()) and not self._closed.is_set():
+            index, task = next_task
+            try:
+                if self._use_processes and process is None:
+                    process = self._new_process()
+                with watching(watcher):
+                    value = self._run(task, process)
+            except BaseException as error:
+                value = error
+            self._finished.put((index, value))
+
+    def _progressed(self, stage: str, fraction: float) -> None:
+        if self._count == 1:
+            self._caller.copy().run(checkpoint, stage, fraction)
+
+    def _new_process(self) -> "WorkerProcess":
+        from .processes import WorkerProcess
+
+        process = WorkerProcess(self._closed)
+        self._processes.append(process)
+        return process
+
+    def _run(self, task: Task, process: "WorkerProcess | None") -> Any:
+        if self._gate is None or not self._warm_since:
+            return self._call(task, process, self._jobs)
+        needed = memory_needed(self._job, task)
+        with self._gate.admitting(needed):
+            at_once = min(self._jobs, self._left, self._gate.budget // max(needed, 1))
+            return self._call(task, process, self._jobs // max(at_once, 1))
+
+    def _call(self, task: Task, process: "WorkerProcess | None", threads: int) -> Any:
+        checkpoint()
+        if process is not None:
+            return process.attempt(self._step, self._job, task, threads)
+        with thread_limit(threads):
+            return attempt(self._step, self._job, task)
+
+    def close(self) -> None:
+        self._closed.set()
+        for process in self._processes:
+            process.stop()
+        for _ in self._lanes:
+            self._waiting.put(None)
+        deadline = time.monotonic() + 0.2  # one that is still in a long call ends by itself
+        for lane in self._lanes:
+            lane.join(max(0, deadline - time.monotonic()))

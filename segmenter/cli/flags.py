@@ -1,0 +1,148 @@
+"""Flags and their help, made from the declarations of options."""
+
+import argparse
+import difflib
+import inspect
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+from ..errors import UsageError
+from ..image.formats import MAX_PIXELS
+from ..options import ByteSize, Choice, File, Number, Option, Options, Several, Switch, declared
+from . import terminal
+
+
+class _Layout(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        import shutil
+
+        columns = min(shutil.get_terminal_size().columns, 110)
+        super().__init__(prog, max_help_position=28, width=columns - 2)
+
+
+class Parser(argparse.ArgumentParser):
+    """A command's parser. Its `manual` is a description, perhaps followed by examples."""
+
+    def __init__(self, command: str, manual: str) -> None:
+        description, *examples = re.split(r"(?im)^examples?:\n+", inspect.cleandoc(manual))
+        super().__init__(
+            prog=f"segmenter {command}",
+            description=description,
+            epilog="".join(f"examples:\n{text}" for text in examples),
+            formatter_class=_Layout,
+            allow_abbrev=False,
+            add_help=False,
+        )
+        self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
+
+    def parse(self, words: Sequence[str]) -> argparse.Namespace:
+        """Parse a line in which inputs and flags come in any order."""
+        if "--" in words:  # argparse's intermixed parsing forgets what this means
+            arguments, unknown = self.parse_known_args(words)
+        else:
+            arguments, unknown = self.parse_known_intermixed_args(words)
+        if unknown and unknown[0].startswith("-"):
+            flag = unknown[0].partition("=")[0]
+            if hint := nearest(flag, self._option_string_actions):
+                raise UsageError(f"there is no option {flag}{hint}")
+            self.error(f"there is no option {flag}")
+        if unknown:
+            self.error(f"{unknown[0]!r} is one argument too many")
+        return arguments
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+    def print_help(self, file: Any = None) -> None:
+        terminal.say_lines(self.format_help().rstrip())
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """The end of a message that offers the nearest known word, if any is near."""
+    matches = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)
+    return f"; did you mean {matches[0]}?" if matches else ""
+
+
+def add_options(parser: argparse.ArgumentParser, options_type: type[Options]) -> None:
+    """Add a flag for each option, grouped by when it matters."""
+    groups: dict[str, Any] = {}
+    entries = sorted(declared(options_type), key=lambda entry: (bool(entry.when), entry.advanced))
+    for entry in entries:
+        conditions = (
+            f"--{name.replace('_', '-')} {' or '.join(map(str, values))}"
+            for name, values in entry.when.items()
+        )
+        plain_title = "more settings" if entry.advanced else "settings"
+        title = f"with {' and '.join(conditions)}" if entry.when else plain_title
+        if title not in groups:
+            groups[title] = parser.add_argument_group(title)
+        add_option(groups[title], entry)
+
+
+def add_option(group: Any, entry: Option, metavar: str = "") -> None:
+    """Add one flag. Where it is not given its value is None, so that a recipe's can stand."""
+    names = [*filter(None, [entry.short]), entry.flag]
+    text = _help(entry).replace("%", "%%")
+    if isinstance(entry.kind, Switch):
+        on, off = (argparse.SUPPRESS, text) if entry.default else (text, argparse.SUPPRESS)
+        switch = {"dest": entry.name, "action": "store_const"}
+        group.add_argument(*names, const=True, help=on, **switch)
+        group.add_argument(f"--no-{entry.flag[2:]}", const=False, help=off, **switch)
+    else:
+        action = "append" if isinstance(entry.kind, Several) else "store"
+        metavar = metavar or _metavar(entry)
+        group.add_argument(*names, dest=entry.name, action=action, metavar=metavar, help=text)
+
+
+def _metavar(entry: Option) -> str:
+    if isinstance(entry.kind, Number):
+        return "|".join(("N" if entry.kind.whole else "X", *entry.kind.words))
+    by_kind = {Choice: "NAME", Several: "LIST", File: "FILE", ByteSize: "SIZE"}
+    return by_kind.get(type(entry.kind), entry.name.rpartition("_")[2].upper())
+
+
+def _help(entry: Option) -> str:
+    kind, details = entry.kind, []
+    each = kind.each if isinstance(kind, Several) else kind
+    if isinstance(each, Choice) and not all(name in entry.help for name in each.names):
+        details.append(", ".join(each.names))
+    elif isinstance(kind, Number) and kind.high < 1e5:
+        details.append(f"{kind.low:g} to {kind.high:g}")
+    if isinstance(kind, Switch):
+        return f"Turn off: {entry.help}" if entry.default else entry.help
+    if entry.default not in (None, (), ""):
+        default = kind.format(entry.default)
+        details.append(f"default {default.removesuffix('.0')}")
+    return f"{entry.help} [{'; '.join(details)}]" if details else entry.help
+
+
+def settings_from(arguments: argparse.Namespace, options_type: type[Options]) -> dict[str, Any]:
+    """The options that were given, as typed. A list's flag may be given more than once."""
+    values = {entry.name: getattr(arguments, entry.name) for entry in declared(options_type)}
+    return {
+        name: ",".join(value) if isinstance(value, list) else value
+        for name, value in values.items()
+        if value is not None
+    }
+
+
+def add_json(parser: Any) -> None:
+    """Add --json and --quiet."""
+    parser.add_argument("--json", action="store_true", help="Print results as JSON lines.")
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="Show no progress or notes, only errors."
+    )
+
+
+def add_max_pixels(parser: Any) -> None:
+    """Add --max-pixels."""
+    text = f"Read images of up to this many pixels, such as 2e9. [default {MAX_PIXELS:,}]"
+    parser.add_argument("--max-pixels", type=_count, default=MAX_PIXELS, metavar="N", help=text)
+
+
+def _count(text: str) -> int:
+    try:
+        return Number(1, whole=True).convert(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"it must be a whole number, not {text!r}") from None
