@@ -16,14 +16,24 @@ Kernel = Callable[..., Any]
 @overload
 def kernel(function: Kernel, /) -> Kernel: ...
 @overload
-def kernel(*, fastmath: bool = False, inner: bool = False) -> Callable[[Kernel], Kernel]: ...
 def kernel(
-    function: Kernel | None = None, /, *, fastmath: bool = False, inner: bool = False
+    *, fastmath: bool = False, inner: bool = False, counted: bool = True
+) -> Callable[[Kernel], Kernel]: ...
+def kernel(
+    function: Kernel | None = None,
+    /,
+    *,
+    fastmath: bool = False,
+    inner: bool = False,
+    counted: bool = True,
 ) -> Any:
     """Compile a serial function that releases the GIL and checks no bounds, and cache it on disk.
 
     An `inner` kernel is called only by other kernels. It is inlined into them, and it compiles
     sooner for having no Python wrapper. Set NUMBA_BOUNDSCHECK=1 to check bounds everywhere.
+
+    A kernel that is not `counted` keeps no reference counts of arrays, and nor do the inner kernels
+    first compiled for it. It cannot allocate. This pays where inner kernels with loops take arrays.
     """
 
     def compile_lazily(function: Kernel) -> Kernel:
@@ -35,6 +45,7 @@ def kernel(
             forceinline=inner,
             no_cpython_wrapper=inner,
             no_cfunc_wrapper=True,
+            **({} if counted else {"_nrt": False}),
         )
         if inner:
             dispatcher.__class__ = _InnerKernel
