@@ -1,0 +1,9 @@
+from .decoding import codebook_of as codebook_of
+from .decoding import decode as decode
+from .decoding import decompress as decompress
+from .decoding import describe as describe
+from .encoding import Compressed as Compressed
+from .encoding import compress as compress
+from .encoding import encode as encode
+from .options import TARGETS as TARGETS
+from .options import CompressOptions as CompressOptions

@@ -1,0 +1,138 @@
+"""The .svq file: a header, a list of streams and a checksum. docs/svq-format.md specifies it."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..errors import SegmenterError
+from ..image import Image
+
+MAGIC = b"\x89SVQ"
+VERSION = 1
+MODES = ("subband", "blocks", "palette")
+MAX_PROFILE_BYTES = 1 << 24
+
+_MAX_NUMBER_BYTES = 5
+
+
+class DamagedFile(SegmenterError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the file is damaged ({cause}); copy it again")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    mode: str
+    width: int
+    height: int
+    channels: int
+    """1 is grey and 3 is RGB; 2 and 4 add alpha."""
+    depth: int
+    """8 or 16 bits a sample."""
+    icc_profile: bytes | None = None
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.channels in (2, 4)
+
+    @property
+    def dtype(self) -> str:
+        return f"uint{self.depth}"
+
+
+def header_of(image: Image, mode: str) -> Header:
+    """The header of `image` stored in `mode`."""
+    return Header(
+        mode=mode,
+        width=image.width,
+        height=image.height,
+        channels=image.channels,
+        depth=8 * image.pixels.itemsize,
+        icc_profile=image.icc_profile,
+    )
+
+
+def pack(header: Header, streams: Sequence[bytes]) -> bytes:
+    """The bytes of a file."""
+    layout = MODES.index(header.mode) << 4 | (header.depth == 16) << 2 | header.channels - 1
+    parts = [MAGIC, bytes([VERSION, layout]), _number(header.width), _number(header.height)]
+    for stream in (zlib.compress(header.icc_profile, 9) if header.icc_profile else b"", *streams):
+        parts += [_number(len(stream)), stream]
+    body = b"".join(parts)
+    return body + zlib.crc32(body).to_bytes(4)
+
+
+def unpack(data: bytes) -> tuple[Header, "Streams"]:
+    """The header and the streams of a file whose checksum holds."""
+    if not data.startswith(MAGIC):
+        raise SegmenterError("this is not an .svq file" if data else "the file is empty")
+    if len(data) > len(MAGIC) and data[len(MAGIC)] > VERSION:
+        raise SegmenterError(f"it has .svq version {data[len(MAGIC)]}; update Segmenter to read it")
+    if len(data) < len(MAGIC) + 6 or zlib.crc32(data[:-4]).to_bytes(4) != data[-4:]:
+        raise DamagedFile("it is cut short or altered")
+    version, layout = data[len(MAGIC) : len(MAGIC) + 2]
+    if version != VERSION or layout >> 4 >= len(MODES) or layout & 8:
+        raise DamagedFile("its header is not valid")
+    streams = Streams(data[len(MAGIC) + 2 : -4])
+    width, height = streams.number(), streams.number()
+    if width == 0 or height == 0:
+        raise DamagedFile("it has no pixels")
+    header = Header(
+        mode=MODES[layout >> 4],
+        width=width,
+        height=height,
+        channels=(layout & 3) + 1,
+        depth=16 if layout & 4 else 8,
+        icc_profile=_inflate_profile(next(streams)),
+    )
+    return header, streams
+
+
+class Streams(Iterator[bytes]):
+    """The streams of a file, in order. To ask for one more than there are is an error."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._position = 0
+
+    def __next__(self) -> bytes:
+        return self._bytes(self.number())
+
+    def take(self, count: int) -> list[bytes]:
+        return [next(self) for _ in range(count)]
+
+    def number(self) -> int:
+        value = 0
+        for place in range(_MAX_NUMBER_BYTES):
+            (byte,) = self._bytes(1)
+            value |= (byte & 127) << 7 * place
+            if byte < 128:
+                return value
+        raise DamagedFile("a number in it is too long")
+
+    def expect_end(self) -> None:
+        if self._position != len(self._data):
+            raise DamagedFile("it holds more than its picture")
+
+    def _bytes(self, count: int) -> bytes:
+        self._position += count
+        if self._position > len(self._data):
+            raise DamagedFile("a part of it is missing")
+        return self._data[self._position - count : self._position]
+
+
+def _number(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _number(value >> 7)
+
+
+def _inflate_profile(stream: bytes) -> bytes | None:
+    if not stream:
+        return None
+    inflater = zlib.decompressobj()
+    try:
+        profile = inflater.decompress(stream, MAX_PROFILE_BYTES)
+    except zlib.error:
+        raise DamagedFile("its colour profile is not valid") from None
+    if not inflater.eof:
+        raise DamagedFile("its colour profile does not end")
+    return profile

@@ -1,0 +1,70 @@
+"""Which pixels are clear, which are opaque, and which are between.
+
+That much of alpha is stored exactly, so outlines stay sharp at any rate. The lossy modes are then
+free to put anything under clear pixels, and in the alpha of those that are not between.
+"""
+
+import numpy as np
+import PIL.Image
+
+from ..image import Image
+from .codebook import Codebook, read_codebook
+from .container import DamagedFile, Header, Streams
+from .indices import encode_indexed
+
+CLEAR, PARTIAL, OPAQUE = range(3)
+
+
+def coverage_of(alpha: np.ndarray) -> np.ndarray:
+    """CLEAR, PARTIAL or OPAQUE for each value."""
+    table = np.full(np.iinfo(alpha.dtype).max + 1, PARTIAL, np.uint8)
+    table[0], table[-1] = CLEAR, OPAQUE
+    return table[alpha]
+
+
+def split_coverage(image: Image) -> tuple[list[bytes], np.ndarray]:
+    """The streams of the coverage, if there is alpha, and the (H, W, C) samples left to store."""
+    if image.alpha is None:
+        return [], image.samples
+    coverage = coverage_of(image.alpha)
+    streams = encode_indexed(np.arange(3, dtype=np.uint8).reshape(3, 1, 1, 1), coverage)
+    samples = np.array(image.samples if PARTIAL in coverage else image.colour)
+    for channel in range(samples.shape[2]):
+        known = coverage == PARTIAL if channel == image.channels - 1 else coverage != CLEAR
+        samples[..., channel] = _filled(samples[..., channel], known)
+    return streams, samples
+
+
+def _filled(plane: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`plane`, continued smoothly into the places that are not known, which makes them cheap."""
+    if known.all() or not known.any():
+        return plane * known
+    halves = np.zeros((2, (len(plane) + 1) // 2, (plane.shape[1] + 1) // 2), np.float32)
+    for y, x in np.ndindex(2, 2):
+        part = known[y::2, x::2]
+        halves[0, : len(part), : part.shape[1]] += plane[y::2, x::2] * part
+        halves[1, : len(part), : part.shape[1]] += part
+    coarse = PIL.Image.fromarray(_filled(halves[0] / np.maximum(halves[1], 1), halves[1] > 0))
+    smooth = np.asarray(coarse.resize(plane.shape[::-1], PIL.Image.Resampling.BILINEAR))
+    return np.where(known, plane, smooth.astype(plane.dtype))
+
+
+def read_kinds(header: Header, streams: Streams) -> tuple[Codebook | None, int]:
+    """The codebook of the coverage, if the file has one, and how many channels its mode stores."""
+    if not header.has_alpha or header.mode == "palette":
+        return None, header.channels
+    kinds = read_codebook(next(streams), 1, "uint8")
+    if kinds.codes.shape[1] != 1 or kinds.codes.max() > OPAQUE:
+        raise DamagedFile("its transparency is not valid")
+    return kinds, header.channels - (PARTIAL not in kinds.codes)
+
+
+def join_coverage(coverage: np.ndarray, samples: np.ndarray, channels: int) -> np.ndarray:
+    """The finished picture. Clear pixels are all zeros."""
+    if samples.shape[2] < channels:
+        samples = np.pad(samples, ((0, 0), (0, 0), (0, 1)))
+    alpha, peak = samples[..., -1], np.iinfo(samples.dtype).max
+    np.clip(alpha, 1, peak - 1, out=alpha)
+    alpha[coverage == OPAQUE] = peak
+    samples *= (coverage != CLEAR)[..., None]
+    return samples

@@ -1,0 +1,87 @@
+"""The settings of `compress`."""
+
+from dataclasses import dataclass
+
+from ..errors import UsageError
+from ..options import ByteSize, Choice, Number, Options, option
+
+MAX_BLOCK = 8
+MAX_CODES = 4096
+DEFAULT_BLOCK = 2
+DEFAULT_CODES = 200
+DEFAULT_QUALITY = 75
+
+TARGETS = ("quality", "bpp", "psnr", "size")
+"""The options that say how far to compress. At most one may be set."""
+
+_BLOCKS = {"mode": ("blocks",)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompressOptions(Options):
+    mode: str = option(
+        "auto",
+        Choice(("auto", "subband", "blocks", "palette")),
+        "subband suits photos, palette suits graphics, blocks is textbook vector quantization; "
+        "auto picks between the first two",
+    )
+    quality: float | None = option(
+        None,
+        Number(0, 100),
+        f"how good the picture should look; {DEFAULT_QUALITY} if there is no other target",
+        short="-q",
+    )
+    bpp: float | None = option(None, Number(0.001, 128), "the most bits per pixel to spend")
+    psnr: float | None = option(None, Number(1, 150), "the least PSNR to reach, in dB")
+    size: int | None = option(None, ByteSize(), "the largest file to write, such as 200kB")
+    tune: str | None = option(
+        None,
+        Choice(("eye", "psnr")),
+        "what to spend bits on; eye for quality and size, psnr for bpp and psnr, unless given",
+        advanced=True,
+        when={"mode": ("auto", "subband")},
+    )
+    block: int | None = option(
+        None,
+        Number(1, MAX_BLOCK, whole=True),
+        f"the side of a block in pixels; {DEFAULT_BLOCK} unless given",
+        when=_BLOCKS,
+    )
+    codes: int | None = option(
+        None,
+        Number(1, MAX_CODES, whole=True),
+        f"the size of the codebook; {DEFAULT_CODES}, or what the target needs, unless given",
+        when=_BLOCKS,
+    )
+    search: str | None = option(
+        None,
+        Choice(("full", "tree")),
+        "compare each block with every code, or descend a tree of them, which is quicker and a "
+        "little worse; tree for more than 1024 codes, unless given",
+        advanced=True,
+        when=_BLOCKS,
+    )
+    colors: int | None = option(
+        None,
+        Number(2, 256, whole=True),
+        f"the most colours to keep; unless given, all of up to {MAX_CODES}, or else 256",
+        when={"mode": ("palette",)},
+    )
+    seed: int = option(
+        0, Number(0, 2**32 - 1, whole=True), "for k-means", advanced=True, when=_BLOCKS
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        targets = [name for name in TARGETS if getattr(self, name) is not None]
+        if len(targets) > 1:
+            raise UsageError(f"{' and '.join(targets)} are each a target; give only one")
+        # An option of one mode asks for that mode.
+        for name, mode in _MODE_OF_OPTION.items():
+            if getattr(self, name) is not None and self.mode != mode:
+                if self.mode != "auto":
+                    raise UsageError(f"{name} is for mode {mode}, not {self.mode}; leave it out")
+                object.__setattr__(self, "mode", mode)
+
+
+_MODE_OF_OPTION = {"block": "blocks", "codes": "blocks", "search": "blocks", "colors": "palette"}

@@ -1,0 +1,144 @@
+"""Finding the setting at which a mode meets a size or a PSNR."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ..errors import SegmenterError
+from ..image import Image
+from ..metrics import psnr
+from ..progress import checkpoint
+from .decoding import decode
+from .options import CompressOptions
+
+SIZE_TOLERANCE = 0.02
+PSNR_TOLERANCE = 0.1
+_MAX_TRIALS = 24
+_FINEST_CHANGE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One way to store an image."""
+
+    original: Image = field(repr=False)
+    data: bytes = field(repr=False)
+    """The whole file."""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def psnr(self) -> float:
+        pixels = self.original.width * self.original.height
+        return psnr(self.original, decode(self.data, max_pixels=pixels))
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A file of at most `size` bytes, or else a picture of at least `psnr` dB."""
+
+    size: int | None = None
+    psnr: float = math.inf
+
+    @classmethod
+    def from_options(cls, options: CompressOptions, image: Image) -> "Goal | None":
+        if options.bpp is not None:
+            return cls(size=int(options.bpp * image.width * image.height / 8))
+        if options.size is not None:
+            return cls(size=options.size)
+        return None if options.psnr is None else cls(psnr=options.psnr)
+
+    def slack(self, trial: Trial) -> float:
+        """What a trial has to spare, in tolerances: it lands from 0 to 1, and fails below 0."""
+        if self.size is None:
+            return (trial.psnr - self.psnr) / PSNR_TOLERANCE
+        return math.log(len(trial.data) / max(self.size, 1)) / math.log(1 - SIZE_TOLERANCE)
+
+    def is_within_reach_of(self, finest: Trial) -> bool:
+        """Whether `finest`, or something coarser, could land on the goal."""
+        return self.slack(finest) >= 0 if self.size is None else self.slack(finest) <= 1
+
+    def cost(self, trial: Trial) -> tuple[float, int]:
+        """Of two trials that meet the goal, the one that costs less is the better."""
+        return (0 if self.size is None else -trial.psnr), len(trial.data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dial:
+    """A mode's one continuous setting. Turned up, it gives smaller files and worse pictures."""
+
+    attempt: Callable[[float], Trial]
+    finest: float
+    coarsest: float
+    guess: float
+    """A setting near the goal."""
+    decibels: float
+    """The PSNR that a unit costs, roughly."""
+    octaves: float
+    """How many times a unit halves the file, roughly."""
+
+
+class OutOfReach(SegmenterError):
+    """No setting meets the goal."""
+
+
+def reach(goal: Goal, dial: Dial) -> Trial:
+    """The trial that lands on `goal`, or the nearest that meets it, with a note that says why."""
+    if goal.size is None:
+        slope, safest, boldest = -dial.decibels / PSNR_TOLERANCE, dial.finest, dial.coarsest
+    else:
+        slope = -dial.octaves / math.log2(1 - SIZE_TOLERANCE)
+        safest, boldest = dial.coarsest, dial.finest
+    setting = min(max(dial.guess, dial.finest), dial.coarsest)
+    best: Trial | None = None
+    meets = fails = last = None
+    for count in range(_MAX_TRIALS):
+        checkpoint("meeting the target", 1 - 0.6**count)
+        trial = dial.attempt(setting)
+        slack = goal.slack(trial)
+        if 0 <= slack <= 1:
+            return trial
+        if slack < 0:
+            fails = setting
+        else:
+            meets, best = setting, trial if best is None else min(best, trial, key=goal.slack)
+        if meets == boldest or fails == safest:
+            break
+        # Secant steps, aimed at the middle of the tolerance. Where they stall, halve the bracket.
+        miss = min(slack, 1000) - 0.45
+        if last is not None:
+            slope *= min(max((miss - last[1]) / (setting - last[0]) / slope, 0.25), 4)
+        last = setting, miss
+        setting = min(max(setting - miss / slope, dial.finest), dial.coarsest)
+        if meets is not None and fails is not None:
+            if abs(meets - fails) < _FINEST_CHANGE:
+                break
+            if not 0.02 < (setting - meets) / (fails - meets) < 0.98 or count % 4 == 3:
+                setting = (meets + fails) / 2
+    if best is None:
+        raise OutOfReach(_what_can_be_reached(goal, trial))
+    return with_note_on_slack(goal, best)
+
+
+def with_note_on_slack(goal: Goal, trial: Trial) -> Trial:
+    """`trial`, saying so if it does better than the goal by more than the tolerance."""
+    if goal.slack(trial) <= 1:
+        return trial
+    if trial.psnr == math.inf:
+        note = f"the picture is exact in {len(trial.data)} bytes"
+    elif goal.size is None:
+        note = f"the nearest PSNR above the target is {trial.psnr:.2f} dB"
+    else:
+        note = f"the nearest size under the target is {len(trial.data)} bytes"
+    return replace(trial, notes=(*trial.notes, note))
+
+
+def _what_can_be_reached(goal: Goal, trial: Trial) -> str:
+    if goal.size is None:
+        most = math.floor(trial.psnr * 100) / 100
+        return f"cannot reach {goal.psnr:g} dB; the most with these settings is {most} dB"
+    rate = math.ceil(8000 * len(trial.data) / (trial.original.width * trial.original.height)) / 1000
+    return (
+        f"cannot fit in {goal.size} bytes; "
+        f"the least with these settings is {len(trial.data)} bytes ({rate} bpp)"
+    )
