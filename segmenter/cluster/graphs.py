@@ -7,14 +7,26 @@ one point's own copies, so it is zero at a weight of 1.
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..threads import map_chunks
-from .base import require_memory
+from .base import as_points, as_weights, require_memory
+from .copies import merge_copies
 from .neighbours import KDTree
+from .spanning import minimum_spanning_tree
 
 Graph = Any
 """A `scipy.sparse.csr_array`, or a dense array."""
+
+
+def as_nodes(X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[np.ndarray, ...]:
+    """The distinct points that have weight, their weights, and the one that stands for each row."""
+    points = as_points(X, np.float64)
+    indices, weights, nodes = merge_copies(points, as_weights(sample_weight, len(points)))
+    if (nodes < 0).any():
+        nodes[nodes < 0] = KDTree.build(points[indices]).query(1, points[nodes < 0])[1][:, 0]
+    return points[indices], weights, nodes
 
 
 def edge_graph(pairs: np.ndarray, strengths: np.ndarray, count: int) -> Graph:
@@ -31,6 +43,21 @@ def neighbour_graph(points: np.ndarray, weights: np.ndarray, count: int) -> Grap
     taken[:, 0] = np.maximum(taken[:, 0] - 1, 0)
     pairs = np.column_stack([np.arange(len(rows)).repeat(rows.shape[1]), rows.ravel()])
     return edge_graph(pairs, (taken * weights[:, None] / 2).ravel(), len(points))
+
+
+def linked_neighbours(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs in which either is among the other's `count` nearest, each once, and their lengths.
+
+    The edges of the minimum spanning tree are added, so that the graph is connected.
+    """
+    tree, size = KDTree.build(points), len(points)
+    distances, rows = tree.query(count + 1)
+    edges, lengths = minimum_spanning_tree(tree)
+    chosen = np.column_stack([np.arange(size).repeat(rows.shape[1]), rows.ravel()])
+    pairs, lengths = np.sort(np.vstack([chosen, edges])), np.append(distances, lengths)
+    _, firsts = np.unique(pairs @ [size, 1], return_index=True)
+    firsts = firsts[pairs[firsts, 0] != pairs[firsts, 1]]
+    return pairs[firsts], lengths[firsts]
 
 
 def radius_graph(points: np.ndarray, weights: np.ndarray, radius: float) -> Graph:

@@ -17,7 +17,6 @@ from .base import (
     require_count,
     require_positive,
 )
-from .distinct import distinct_rows
 from .eigen import Spectrum, lowest_spectrum
 from .graphs import Graph
 from .kmeans import KMeans
@@ -63,7 +62,7 @@ class SpectralClustering(Clusterer):
             points = None
             graph, weights, nodes = _given_graph(X, sample_weight)
         else:
-            points, weights, nodes = _distinct(as_points(X, np.float64), sample_weight)
+            points, weights, nodes = graphs.as_nodes(X, sample_weight)
             graph = self._graph(points, weights)
 
         mass = self._mass(graph, weights)
@@ -151,20 +150,10 @@ def _keep_heaviest(parts: np.ndarray, count: int, points: np.ndarray | None) -> 
     return labels[parts]
 
 
-def _distinct(points: np.ndarray, sample_weight: ArrayLike | None) -> tuple[np.ndarray, ...]:
-    """The distinct points that have weight, their weights, and the one that stands for each row."""
-    firsts, nodes = distinct_rows(points)
-    weights = np.bincount(nodes, as_weights(sample_weight, len(points)))
-    kept = points[firsts[weights > 0]]
-    if not weights.all():
-        nodes = KDTree.build(kept).query(1, points)[1][:, 0]
-    return kept, weights[weights > 0], nodes
-
-
 def _given_graph(
     matrix: Graph, sample_weight: ArrayLike | None
 ) -> tuple[Graph, np.ndarray, np.ndarray]:
-    """As `_distinct`, for a matrix of similarities."""
+    """As `graphs.as_nodes`, for a matrix of similarities."""
     if sparse.issparse(matrix):
         matrix = sparse.csr_array(matrix, dtype=np.float64)
     else:

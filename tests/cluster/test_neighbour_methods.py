@@ -17,6 +17,7 @@ METHODS = {
     "binned gaussian mean shift": lambda: cluster.MeanShift(1, bin_seeding=True, kernel="gaussian"),
     "spectral": lambda: cluster.SpectralClustering(3, random_state=0),
     "cuts": lambda: cluster.SpectralClustering(3, "nearest_neighbors", assign_labels="ncut"),
+    "chameleon": lambda: cluster.Chameleon(3, subcluster_share=0.1),
     "epsilon graph": lambda: cluster.SpectralClustering(3, "epsilon", eps=2, random_state=0),
 }
 
