@@ -1,4 +1,4 @@
-"""The one way that anything is written to disk: whole, or not at all."""
+"""Writing to disk, whole or not at all, and the folder for what can be made again."""
 
 import os
 from collections.abc import Iterator
@@ -33,3 +33,12 @@ def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
     """Write `data` to `path` atomically."""
     with atomic_write(path) as file:
         file.write(data)
+
+
+def cache_folder() -> Path:
+    """The user's cache folder, or the one that SEGMENTER_CACHE names. It is safe to delete."""
+    import platformdirs
+
+    return Path(
+        os.environ.get("SEGMENTER_CACHE") or platformdirs.user_cache_dir("segmenter", False)
+    )

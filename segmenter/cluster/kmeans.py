@@ -102,12 +102,12 @@ class CentreClusterer(Clusterer):
 class KMeans(CentreClusterer):
     """Find the `n_clusters` centres with the least weighted sum of squared distances (the inertia).
 
-    `init` is "split" (see `split_start` and `thin_out`), "k-means++", an array of centres, or "auto": the splitting
-    start, and for up to 16 clusters three k-means++ starts as well. The `n_init` starts are compared
-    on a sample, and the best is refined on every point, until a step lowers the inertia by less
-    than the share `tol`. "relaxed" steps overshoot the means, which takes fewer of them; "lloyd"
-    and "elkan" both take the textbook's steps. With fewer distinct points than clusters, some
-    labels stay unused.
+    `init` is "split" (see `split_start` and `thin_out`), "k-means++", an array of centres, or
+    "auto": the splitting start, and for up to 16 clusters three k-means++ starts as well. The
+    `n_init` starts are compared on a sample, and the best is refined on every point, until a step
+    lowers the inertia by less than the share `tol`. "relaxed" steps overshoot the means, which
+    takes fewer of them; "lloyd" and "elkan" both take the textbook's steps. With fewer distinct
+    points than clusters, some labels stay unused.
     """
 
     max_iter: int = field(default=300, kw_only=True)
@@ -159,7 +159,7 @@ def weighted_sum(values: np.ndarray, weights: np.ndarray) -> float:
 def cluster_means(
     points: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each cluster's float64 mean (zero if it is empty) and weight, for int32 labels below `count`."""
+    """Each cluster's float64 mean (zero if empty) and weight, for int32 labels below `count`."""
 
     def add(start: int, stop: int) -> np.ndarray:
         sums = np.zeros((count, points.shape[1] + 1))

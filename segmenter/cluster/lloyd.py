@@ -52,7 +52,7 @@ def lloyd(
     centres = centres.astype(np.float64)
     means = centres.copy()
     scatter, inertia, settled = _scatter(tiles.values, tiles.weights), np.inf, True
-    for step in range(1, max_iter + 1):  # noqa: B007
+    for step in range(1, max_iter + 1):
         moved = _reassign(tiles, centres, labels, sums)
         explained, empty = _move_centres(sums, means, centres, relaxation if moved else 1.0)
         previous, inertia = inertia, max(scatter - explained, 0.0)

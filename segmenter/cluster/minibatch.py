@@ -1,4 +1,4 @@
-"""Mini-batch k-means (Sculley, 2010), for points that arrive in parts or are too many to revisit."""
+"""Mini-batch k-means (Sculley, 2010), for points that arrive in parts."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -15,7 +15,7 @@ class MiniBatchKMeans(CentreClusterer):
     """Keep each centre at the running mean of the points that random batches have given it.
 
     A fit ends after `max_iter` passes over the points, or once `max_no_improvement` batches in a
-    row have not lowered the smoothed inertia. The first centres are a `KMeans` fit of three batches.
+    row have not lowered the smoothed inertia. It starts from a `KMeans` fit of three batches.
     """
 
     batch_size: int = field(default=1024, kw_only=True)

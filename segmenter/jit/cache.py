@@ -7,7 +7,6 @@ damaged or unwritable costs a compile and nothing else.
 """
 
 import hashlib
-import os
 import pickle
 import sys
 import zlib
@@ -19,18 +18,11 @@ from typing import Any
 
 import numba
 import numpy as np
-import platformdirs
 from numba.core import caching, compiler, dispatcher, runtime, serialize
 
 from ..errors import SegmenterError
-from ..files import write_bytes
+from ..files import cache_folder, write_bytes
 from ..progress import announce_compiling
-
-
-def cache_folder() -> Path:
-    """Where compiled kernels are kept. It is safe to delete."""
-    folder = os.environ.get("SEGMENTER_CACHE") or platformdirs.user_cache_dir("segmenter", False)
-    return Path(folder) / "kernels"
 
 
 @cache
@@ -84,7 +76,7 @@ class KernelCache(caching.NullCache):
         layouts = [getattr(argument, "fields", None) for argument in signature]
         key = _toolchain(), codegen.magic_tuple(), _ingredients(self._kernel, set()), layouts
         digest = hashlib.sha256(f"{key}{[str(t) for t in signature]}".encode()).hexdigest()
-        return cache_folder() / f"{self._kernel.__name__}-{digest[:32]}"
+        return cache_folder() / "kernels" / f"{self._kernel.__name__}-{digest[:32]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
