@@ -85,7 +85,7 @@ class _Flood(NamedTuple):
     """The numbers of seeds used, of points waiting, and of clusters begun."""
 
 
-@kernel
+@kernel(counted=False)
 def _mark_cores(
     tree: KDTree,
     weights: np.ndarray,
@@ -110,7 +110,7 @@ def _mark_cores(
         core[position] = weight >= need and weights[position] > 0
 
 
-@kernel
+@kernel(counted=False)
 def _spread(
     tree: KDTree, core: np.ndarray, reach: float, flood: _Flood, searches: int, stack: np.ndarray
 ) -> bool:

@@ -151,7 +151,7 @@ def climb(
     return ascent
 
 
-@kernel
+@kernel(counted=False)
 def _climb(
     tree: KDTree,
     weights: np.ndarray,
@@ -210,7 +210,7 @@ def _highest_peaks(ascent: Ascent, bandwidth: float) -> np.ndarray:
     return peaks[kept]
 
 
-@kernel
+@kernel(counted=False)
 def _drop_near(
     tree: KDTree,
     peaks: np.ndarray,

@@ -156,7 +156,7 @@ def new_stack() -> np.ndarray:
     return np.empty(LANES * 12, np.int64)
 
 
-@kernel(inner=True)
+@kernel(inner=True, counted=False)
 def start_walk(tree: KDTree, leaf: int, stack: np.ndarray) -> int:
     """Plan a walk over the whole tree, outwards from `leaf`. Returns the stack's depth.
 
@@ -172,7 +172,7 @@ def start_walk(tree: KDTree, leaf: int, stack: np.ndarray) -> int:
     return depth
 
 
-@kernel(inner=True)
+@kernel(inner=True, counted=False)
 def look(tree: KDTree, point: np.ndarray, entry: int, reach: float) -> tuple[int, Any, int]:
     """An entry's block, the squared distances to its lanes, and the mask of those below `reach`."""
     block = entry >> LANES
@@ -192,7 +192,7 @@ def look(tree: KDTree, point: np.ndarray, entry: int, reach: float) -> tuple[int
     return block, squares, simd.bits(squares < reach) & entry
 
 
-@kernel(inner=True)
+@kernel(inner=True, counted=False)
 def descend(tree: KDTree, block: int, lanes: int, stack: np.ndarray, depth: int) -> int:
     """Add the children in `lanes` to the walk. Returns the new depth."""
     while lanes:
@@ -202,7 +202,7 @@ def descend(tree: KDTree, block: int, lanes: int, stack: np.ndarray, depth: int)
     return depth
 
 
-@kernel(inner=True)
+@kernel(inner=True, counted=False)
 def _home_leaf(tree: KDTree, point: np.ndarray) -> int:
     """A leaf near `point`, found by taking the nearest box at each level."""
     block = len(tree.slot) - 1
@@ -213,7 +213,7 @@ def _home_leaf(tree: KDTree, point: np.ndarray) -> int:
     return block
 
 
-@kernel
+@kernel(counted=False)
 def _find_nearest(
     tree: KDTree,
     queries: np.ndarray,
@@ -257,7 +257,7 @@ def _find_nearest(
             found_positions[row, column] = items[size - keep + column]
 
 
-@kernel
+@kernel(counted=False)
 def _list_within(
     tree: KDTree,
     start: int,

@@ -135,7 +135,7 @@ def _order(tree: KDTree, cores: np.ndarray, reach: float) -> tuple[np.ndarray, .
     return results
 
 
-@kernel
+@kernel(counted=False)
 def _advance(
     tree: KDTree,
     cores: np.ndarray,
@@ -181,7 +181,7 @@ def _advance(
                     lanes &= lanes - 1
 
 
-@kernel(inner=True)
+@kernel(inner=True, counted=False)
 def _sum_up(tree: KDTree, frontier: _Frontier, block: int) -> None:
     """Pass a change in `block` towards the root, for as long as it changes anything."""
     while block >= 0:

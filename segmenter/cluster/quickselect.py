@@ -26,7 +26,7 @@ def kd_order(points: np.ndarray, leaf_size: int) -> np.ndarray:
     return order
 
 
-@kernel
+@kernel(counted=False)
 def _halve(
     points: np.ndarray,
     order: np.ndarray,
@@ -54,7 +54,7 @@ def _halve(
         span //= 2
 
 
-@kernel(inner=True)
+@kernel(inner=True, counted=False)
 def select(
     keys: np.ndarray, items: np.ndarray, start: int, stop: int, weights: Any, need: float
 ) -> int:

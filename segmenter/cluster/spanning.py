@@ -49,7 +49,7 @@ def minimum_spanning_tree(
     return tree.order[edges[shortest_first]], np.sqrt(costs[shortest_first])
 
 
-@kernel
+@kernel(counted=False)
 def _survey(tree: KDTree, forest: _Forest) -> None:
     """Mark who owns each lane, and forget the partners that have joined the same component."""
     parents, owners, partner, cost, best = forest
@@ -70,7 +70,7 @@ def _survey(tree: KDTree, forest: _Forest) -> None:
             partner[position] = -1
 
 
-@kernel
+@kernel(counted=False)
 def _find_partners(
     tree: KDTree, forest: _Forest, cores: np.ndarray, start: int, stop: int, stack: np.ndarray
 ) -> None:
@@ -106,7 +106,7 @@ def _find_partners(
         cost[position] = reach
 
 
-@kernel
+@kernel(counted=False)
 def _join(forest: _Forest, edges: np.ndarray, costs: np.ndarray, made: int) -> int:
     """Add each component's cheapest edge. Returns the number of edges made so far."""
     parents, owners, partner, cost, best = forest
