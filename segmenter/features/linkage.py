@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from ..cluster.tree import MergeTree, find_root
+from ..cluster.tree import MergeTree
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..progress import checkpoint

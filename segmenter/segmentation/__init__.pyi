@@ -1,1 +1,11 @@
+from .classes import SegmentClass as SegmentClass
+from .exports import export as export
+from .exports import export_pages as export_pages
+from .exports import save as save
+from .model import Model as Model
 from .options import SegmentOptions as SegmentOptions
+from .result import Segmentation as Segmentation
+from .sheet import compare_methods as compare_methods
+from .sheet import contact_sheet as contact_sheet
+from .workspace import Workspace as Workspace
+from .workspace import segment as segment

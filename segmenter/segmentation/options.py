@@ -16,6 +16,8 @@ SAVE_WORDS = (
     *("probabilities", "outliers", "csv", "regions", "svg", "geojson", "chart"),
 )
 EDITS = ("split", "merge", "rename", "recolour", "hide")
+AFTER_FIT = (*EDITS, "smooth", "min_size", "connected", "pixel_size", "unit", "opacity", "save")
+"""The options that leave the fitted classes as they are, so that edits outlast a change."""
 MOST_CLASSES = 4096
 
 
@@ -134,6 +136,15 @@ class PipelineOptions(Options):
         """The options that the method called `name` declares, with the values given here."""
         options = get_method(name).options
         return options(**{entry.name: getattr(self, entry.name) for entry in declared(options)})
+
+    def reject_unused(self) -> None:
+        """Refuse an option of another method, which would otherwise be silently ignored."""
+        changed = self.changed()
+        for entry in declared(type(self)):
+            users = entry.when.get("method")
+            if users and entry.name in changed and self.method_name() not in (*users, "all"):
+                names = " or ".join(name for name in users if name != "auto")
+                raise UsageError(f"{entry.name} is an option of {names}; choose that with -m")
 
     def unedited(self) -> Self:
         """These settings without the edits, which hold only for the classes of one fit."""

@@ -1,0 +1,118 @@
+"""One image divided into parts by a fit or a saved model, and the way back to its pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..features.paint import paint_cells, paint_pixels, paint_points
+from ..features.reduce import CELL_REDUCTIONS, Reduction, WeightedPoints, gather, reduce
+from ..features.scene import Scene
+from .classes import default_classes
+from .classifier import make_classifier
+from .fitting import Fit
+from .model import Model, PixelType
+from .options import SegmentOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Division:
+    scene: Scene
+    model: Model
+    """Before any merging or naming that the options ask for."""
+    fit: Fit | None = None
+    """None for a saved model, as are the next two."""
+    fitted_points: WeightedPoints | None = None
+    fitted_parts: np.ndarray | None = None
+
+    @property
+    def by_cells(self) -> bool:
+        return self.model.reduction.kind in CELL_REDUCTIONS
+
+    @cached_property
+    def reduced(self) -> WeightedPoints:
+        """The points that stand for this image."""
+        if self.fitted_points is not None:
+            return self.fitted_points
+        sample = gather(self.scene, self.model.reduction)
+        return reduce(sample, self.model.reduction, self.scene.channels, self.model.scaling)
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        """The part of each of those points."""
+        if self.fitted_parts is not None:
+            return self.fitted_parts
+        return self.model.classifier.parts(self.reduced.points)
+
+    def paint_ids(self, id_of_part: np.ndarray, step: int | None = None) -> np.ndarray:
+        """Each pixel's id. With a `step`, a quick sketch at every `step`-th pixel."""
+        if not self.by_cells or not self.scene.pixel_count:
+            parts = self.model.classifier.parts
+            return self.paint(lambda points: id_of_part.take(parts(points)), id_of_part.dtype, step)
+        from ..features.expand import expand_labels
+
+        cells, ids = self.reduced.cells, id_of_part[self.parts]
+        assert cells is not None
+        if step is not None:
+            return paint_cells(self.scene, cells, ids, step)
+        small = np.append(ids.astype(np.int32) - 1, -1)[cells]
+        expanded = expand_labels(small, self.scene.image.colour, self.scene.mask)
+        return np.add(expanded, 1, out=np.empty(expanded.shape, ids.dtype), casting="unsafe")
+
+    def paint(
+        self,
+        function: Callable[[np.ndarray], np.ndarray],
+        dtype: DTypeLike,
+        step: int | None = None,
+    ) -> np.ndarray:
+        """A function of points, at each pixel or each `step`-th; 0 where pixels are left out."""
+        step = step or 1
+        if not self.scene.pixel_count:
+            return np.zeros(self.scene.shape, dtype)[::step, ::step]
+        if self.by_cells:
+            assert self.reduced.cells is not None
+            values = function(self.reduced.points).astype(dtype)
+            return paint_cells(self.scene, self.reduced.cells, values, step)
+        features = self.model.reduction.features
+        return paint_points(self.scene, features, self.model.scaling, function, dtype, step)
+
+    def distances(self) -> np.ndarray:
+        """How far each pixel is from the centre of its part, in root mean squares."""
+        classifier, features = self.model.classifier, self.model.reduction.features
+        if not self.by_cells:
+            return self.paint(lambda p: classifier.distances(p, classifier.parts(p)), np.float32)
+        if "deep" in features.names:  # which only cells have
+            return self.paint(lambda p: classifier.distances(p, self.parts), np.float32)
+        ids = self.paint_ids(np.arange(1, len(classifier.centres) + 1, dtype=np.uint16)).ravel()
+        return paint_pixels(
+            self.scene,
+            features,
+            self.model.scaling,
+            lambda points, pixels: classifier.distances(points, ids[pixels] - 1),
+            np.float32,
+        )
+
+
+def unedited_model(
+    fit: Fit,
+    reduced: WeightedPoints,
+    reduction: Reduction,
+    pixel_type: PixelType,
+    options: SegmentOptions,
+    method: str,
+) -> tuple[Model, np.ndarray]:
+    """The model that has a class for each part of a fit, and the part of each fitted point."""
+    classifier, parts = make_classifier(fit, reduced, options.split)
+    count = len(classifier.centres)
+    model = Model(
+        method=method,
+        pixel_type=pixel_type,
+        reduction=reduction,
+        scaling=reduced.scaling,
+        classifier=classifier,
+        id_of_part=np.arange(1, count + 1),
+        classes=default_classes(count, noise=classifier.part_of_label[-1] + 1),
+    )
+    return model, parts

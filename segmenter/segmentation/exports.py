@@ -1,0 +1,154 @@
+"""The files that `--save` writes."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import SegmenterError
+from ..files import write_bytes
+from ..image import Image, encode_image
+from ..options import Choice, Several
+from ..progress import checkpoint
+from ..tables import csv_bytes
+from .options import SAVE_WORDS
+from .result import Segmentation
+from .rows import Row
+
+# The end of a file's name, and a picture, a table or the bytes themselves.
+Output = tuple[str, Image | Iterable[Row] | bytes]
+
+_MOST_FILES_A_WORD = 512
+
+
+def save(
+    result: Segmentation, words: Sequence[str], folder: str | os.PathLike[str], name: str
+) -> list[Path]:
+    """Write `folder/name.labels.png` and so on, for each of the `SAVE_WORDS` in `words`."""
+    paths = []
+    for suffix, data in export(result, words):
+        paths.append(Path(folder) / f"{name}.{suffix}")
+        write_bytes(paths[-1], data)
+    return paths
+
+
+def export(result: Segmentation, words: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    """The end of each file's name, such as "labels.png", with its bytes."""
+    for suffix, content in _outputs(result, words):
+        if isinstance(content, Image):
+            yield suffix, encode_image(content, Path(suffix).suffix)
+        else:
+            yield suffix, content if isinstance(content, bytes) else _table(content)
+
+
+def export_pages(
+    pages: Iterable[Segmentation], words: Sequence[str]
+) -> Iterator[tuple[str, bytes]]:
+    """As `export`, for a stack: each picture is a TIFF of all pages, and tables gain a column."""
+    words = ["tiff" if word == "labels" else word for word in words]
+    pictures: dict[str, list[Image]] = defaultdict(list)
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for page, result in enumerate(pages, 1):
+        for suffix, content in _outputs(result, words):
+            name = Path(suffix)
+            if isinstance(content, Image):
+                pictures[f"{name.stem}.tif"].append(content)
+            elif isinstance(content, bytes):
+                yield f"{name.stem}-page-{page}{name.suffix}", content
+            else:
+                tables[suffix] += ({"page": page} | row for row in content)
+    yield from ((suffix, _table(rows)) for suffix, rows in tables.items())
+    yield from ((suffix, encode_image(images, ".tif")) for suffix, images in pictures.items())
+
+
+def _table(rows: Iterable[Row]) -> bytes:
+    rows = iter(rows)
+    first = next(rows, None)
+    return (
+        csv_bytes(["class"], []) if first is None else csv_bytes(list(first), chain([first], rows))
+    )
+
+
+def _outputs(result: Segmentation, words: Sequence[str]) -> Iterator[Output]:
+    words = list(dict.fromkeys(Several(Choice(SAVE_WORDS)).convert(words)))
+    if "labels" in words and len(result.classes) > 0xFFFF:  # more than a PNG can hold
+        words = list(dict.fromkeys("tiff" if word == "labels" else word for word in words))
+    for done, word in enumerate(words):
+        checkpoint("saving", done / len(words))
+        yield from _outputs_for(result, word)
+
+
+def _outputs_for(result: Segmentation, word: str) -> Iterator[Output]:
+    def picture(pixels: np.ndarray, **details: Any) -> Image:
+        return Image(pixels, pixel_size=result.pixel_size, **details)
+
+    match word:
+        case "labels":
+            yield "labels.png", Image(_storable(result))
+        case "tiff":
+            yield "labels.tif", picture(_storable(result))
+        case "masks":
+            for number in _class_ids(result):
+                yield f"mask-{number}.png", picture((result.class_labels == number) * np.uint8(255))
+        case "cutouts":
+            for number in _class_ids(result):
+                pixels = _cut_out(result.image, result.class_labels == number)
+                profile = result.image.icc_profile
+                yield f"cutout-{number}.png", picture(pixels, has_alpha=True, icc_profile=profile)
+        case "probabilities":
+            for number in _class_ids(result):
+                chances = result.probability(number)
+                chances *= 0xFFFF
+                yield (
+                    f"probability-{number}.png",
+                    picture(np.rint(chances, out=chances).astype("u2")),
+                )
+            if (density := result.log_density()) is not None:
+                yield "log-density.tif", picture(density)
+        case "csv":
+            yield "classes.csv", result.class_rows()
+        case "regions":
+            yield "regions.csv", result.region_rows()
+        case "svg" | "geojson":
+            from .outlines import geojson_outlines, svg_outlines
+
+            outline = svg_outlines if word == "svg" else geojson_outlines
+            yield f"outlines.{word}", outline(result.labels, result.classes).encode()
+        case "chart":
+            from .plots import draw_charts
+
+            yield "chart.png", draw_charts(result)
+        case _:
+            view = result.view(word)
+            yield f"{word}.png", picture(view, has_alpha=view.shape[2] == 4)
+
+
+def _storable(result: Segmentation) -> np.ndarray:
+    """The labels in the narrowest type that an image file, and Fiji, can hold them in."""
+    count = len(result.classes)
+    if count > 1 << 24:
+        raise SegmenterError(f"{count} regions are more than a file can hold; use --min-size")
+    return result.labels.astype(np.min_scalar_type(count) if count <= 0xFFFF else "f4", copy=False)
+
+
+def _class_ids(result: Segmentation) -> list[int]:
+    if len(result.whole_classes) > _MOST_FILES_A_WORD:
+        raise SegmenterError(
+            f"a file for each class is written for at most {_MOST_FILES_A_WORD} classes, "
+            f"not {len(result.whole_classes)}; save the labels instead"
+        )
+    return [entry.id for entry in result.whole_classes]
+
+
+def _cut_out(image: Image, inside: np.ndarray) -> np.ndarray:
+    """The image's own values, with alpha, inside; nothing at all outside."""
+    colours = image.colour.shape[2]
+    pixels = np.zeros((*inside.shape, colours + 1), image.pixels.dtype)
+    np.copyto(pixels[..., :colours], image.colour, where=inside[..., None])
+    opacity = pixels.dtype.type(image.peak) if image.alpha is None else image.alpha
+    np.copyto(pixels[..., colours], opacity, where=inside)
+    return pixels

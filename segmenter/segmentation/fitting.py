@@ -1,0 +1,190 @@
+"""Running a method: its reduction, the cases too plain to need it, and the number of classes."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UsageError
+from ..features.describe import Features, choose_space
+from ..features.lattice import distinct_rows, pool
+from ..features.options import FeatureWeights
+from ..features.reduce import CELL_REDUCTIONS, Reduction, WeightedPoints
+from ..features.scene import Scene
+from .choose_k import MOST_AUTO_CLASSES, by_elbow, by_silhouette
+from .contract import NOISE, Chart, Clustering, Method, NearestCentre, Predictor, Problem
+from .options import SegmentOptions
+from .registry import get_method
+
+# What a method that works on colours gets instead when it is given cells.
+_SUPERPIXELS = 700
+_MOST_CELLS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A method's clustering at one number of classes."""
+
+    clustering: Clustering
+    labels: np.ndarray
+    """What the method calls each point: its cluster, or its leaf of the tree."""
+    groups: np.ndarray
+    """The class, from 0, of each of those labels."""
+    predictor: Predictor
+    """Gives new points such labels."""
+    curve: Chart | None = None
+
+    @property
+    def count(self) -> int:
+        return int(self.groups.max()) + 1
+
+
+def plan_reduction(
+    scene: Scene, options: SegmentOptions, name: str, *, shared: bool = False
+) -> Reduction:
+    """The user's choice of features and points, with the method's defaults for the rest."""
+    method = get_method(name)
+    weights = options.features or FeatureWeights().convert(method.features)
+    features = Features(
+        weights=weights,
+        space=choose_space(scene, options.space, shared=shared),
+        block=options.block,
+    )
+    kind = options.reduction or method.reduction
+    spatial = method.spatial(options.method_options(name))
+    if (spatial or "deep" in features.names) and kind not in CELL_REDUCTIONS:
+        if options.reduction:
+            cause = name if spatial else "the deep feature"
+            raise UsageError(f"{cause} needs the reduction superpixels or grid, not {kind}")
+        kind = "superpixels"
+    count = method.max_points
+    if kind in CELL_REDUCTIONS and method.reduction not in CELL_REDUCTIONS:
+        count = min(count, _SUPERPIXELS)
+    count = max(options.points or count, 2 * options.k if isinstance(options.k, int) else 0)
+    return Reduction(
+        features=features,
+        kind=kind,
+        count=min(count, _MOST_CELLS) if kind in CELL_REDUCTIONS else count,
+        pca=options.pca,
+        seed=options.seed,
+        deep_model=options.deep_model,
+    )
+
+
+def require_carry_over(options: SegmentOptions, name: str) -> None:
+    """Refuse a method whose classes would mean nothing in another image."""
+    if get_method(name).local(options.method_options(name)):
+        raise UsageError(
+            f"the classes of {name}, with these options, belong to one image and do not carry over "
+            f"to others; for a model or a stack use a method such as kmeans or gmm"
+        )
+
+
+def fit(
+    reduced: WeightedPoints, options: SegmentOptions, name: str, scene: Scene | None = None
+) -> Fit:
+    """Cluster the points by the method called `name`. A `scene` keeps the fit for the next cut."""
+    method, own_options = get_method(name), options.method_options(name)
+    problem = Problem(
+        points=reduced.points,
+        weights=reduced.weights,
+        k=_class_count(method, options),
+        detail=options.detail,
+        seed=options.seed,
+        spacing=reduced.spacing,
+        columns=reduced.columns,
+        cells=reduced.cells,
+        scene=scene,
+        deep=reduced.deep,
+    )
+    plain = _plain_labels(problem, method, method.local(own_options), options.k == "auto")
+    if plain is not None:
+        centres, _ = pool(problem.points, problem.weights, plain)
+        return Fit(Clustering(labels=plain), plain, np.arange(len(centres)), NearestCentre(centres))
+
+    def run(k: int | None) -> Clustering:
+        asked = dataclasses.replace(problem, k=k)
+        if method.tree:
+            default = method.k and min(method.k, len(problem.points) - 1)
+            asked = dataclasses.replace(problem, k=default, detail=None)
+        return method.fit(asked, own_options)
+
+    def kept(k: int | None) -> Clustering:
+        key = (reduced, name, own_options, None if method.tree else (k, options.detail))
+        return run(k) if scene is None else scene.cached(key, lambda: run(k))
+
+    k, curve = problem.k, None
+    if options.k == "auto" and (method.tree or method.k is not None):
+        k, curve = _choose_k(problem, method, own_options, kept if method.tree else run)
+    clustering = kept(k)
+    if clustering.tree is not None and not isinstance(options.k, int) and curve is None:
+        if options.detail is not None or method.k is None:
+            detail = 0.5 if options.detail is None else options.detail
+            k = (clustering.count_at or _count_at)(detail)
+    labels, groups = _cut(problem, clustering, k)
+    predictor = clustering.predictor or NearestCentre(problem.points, labels)
+    return Fit(clustering, labels, groups, predictor, curve)
+
+
+def _count_at(detail: float) -> int:
+    return round(2 * 32**detail)
+
+
+def _class_count(method: Method, options: SegmentOptions) -> int | None:
+    if isinstance(options.k, int):
+        return options.k
+    if method.k is None or options.detail is None:
+        return method.k
+    return _count_at(options.detail)
+
+
+def _plain_labels(problem: Problem, method: Method, local: bool, auto: bool) -> np.ndarray | None:
+    """The answer, if it is one class, or a class for each distinct point; else None."""
+    count = len(problem.points)
+    flat = problem.scene is not None and problem.scene.is_flat
+    one_asked = problem.k == 1 and not method.tree
+    if flat or one_asked or distinct_rows(problem.points, 1) is not None:
+        return np.zeros(count, np.int32)
+    enough = MOST_AUTO_CLASSES if auto else problem.k or 2
+    if count <= 2 and enough == 1:
+        return np.zeros(count, np.int32)
+    if local:  # equal points far apart may well be different classes
+        return np.arange(count, dtype=np.int32) if count <= enough else None
+    return distinct_rows(problem.points, enough)
+
+
+def _choose_k(
+    problem: Problem, method: Method, own_options: object, run: Callable[[int], Clustering]
+) -> tuple[int, Chart]:
+    problem = dataclasses.replace(problem, k=MOST_AUTO_CLASSES)
+    if callable(method.choose_k):
+        return method.choose_k(problem, own_options)
+
+    def labels_for(k: int) -> np.ndarray:
+        labels, groups = _cut(problem, run(k), k)
+        return np.where(labels == NOISE, NOISE, groups[labels])
+
+    return (by_elbow if method.choose_k == "elbow" else by_silhouette)(problem, labels_for)
+
+
+def _cut(problem: Problem, clustering: Clustering, k: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The method's label for each point, and the class of each label when at most `k` are left."""
+    labels = np.arange(len(problem.points)) if clustering.labels is None else clustering.labels
+    labels = labels.astype(np.int32)
+    if clustering.tree is not None:
+        return labels, clustering.tree.cut(k or 1)
+    if labels.max() == NOISE:  # nothing stands out from the rest, so all is one class
+        labels[:] = 0
+    groups = np.arange(labels.max() + 1)
+    if k is not None and len(groups) > k:
+        from ..cluster import AgglomerativeClustering
+
+        clustered = labels != NOISE
+        centres, sizes = pool(
+            problem.points[clustered], problem.weights[clustered], labels[clustered]
+        )
+        ward = AgglomerativeClustering(min(k, np.count_nonzero(sizes)), linkage="ward")
+        groups[:] = 0
+        groups[sizes > 0] = ward.fit_predict(centres[sizes > 0], sample_weight=sizes[sizes > 0])
+    return labels, groups
