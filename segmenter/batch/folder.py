@@ -17,8 +17,9 @@ from pathlib import Path
 from ..errors import SegmenterError
 from ..files import PARTIAL_SUFFIX, atomic_write
 from .manifest import STATE_FOLDER, Entry, Ledger, Manifest, Output, digest, manifest_path
-from .plan import Destination, Item
+from .plan import Destination
 from .record import FAILED, Record
+from .walk import Item
 from .work import Product
 
 

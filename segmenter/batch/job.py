@@ -69,7 +69,7 @@ class Result:
     figures: Mapping[str, Any] = field(default_factory=dict)
     """Flat and fit for JSON. The report charts the numbers among them."""
     rows: Sequence[Mapping[str, Any]] = ()
-    """One for each class, with at least "class", "name", "colour" and "share"."""
+    """One for each class, with at least "class", "name", "colour" and "pixels"."""
 
 
 @dataclass(frozen=True)

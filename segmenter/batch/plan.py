@@ -1,40 +1,21 @@
-"""From the paths that the user gave to a list of inputs, each with the name of its outputs.
-
-Paths here are strings: pathlib's objects would cost more than the work in a folder of icons.
-"""
+"""From the paths that the user gave to a list of inputs, each with the name of its outputs."""
 
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from ..errors import SegmenterError, UsageError
 from ..image.formats import IMAGE_SUFFIXES
 from .job import Job
-from .manifest import manifest_path, written_files
+from .manifest import manifest_path
 from .options import RunOptions
+from .walk import Item, Walk, matches
 
-# Folders in which archivers and file servers keep their own copies of pictures.
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
-
-RUN_FILES = ("results", "report", "shared")
+_RUN_FILES = ("results", "report", "shared")
 """Files about a whole run are named COMMAND-results.csv and so on."""
-
-
-class Item(NamedTuple):
-    """One input."""
-
-    source: str
-    name: str
-    """Its path below the folder that the user named, with forward slashes."""
-    stem: str = ""
-    """Its outputs' path below the destination, less their suffixes."""
-    problem: str = ""
-    """Why it cannot be read, if the walk found that out."""
 
 
 @dataclass
@@ -49,154 +30,117 @@ class Destination:
     """The extension, as typed, of the one output file that the user named."""
 
 
-@dataclass
 class Plan:
-    """The work of a run."""
+    """The work of a run: its `destinations`, and `notes` on what was left out."""
 
-    job: Job[Any]
-    options: RunOptions
-    destinations: list[Destination] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """What the user should know about files that were not taken."""
-    _unreadable_types: Counter[str] = field(default_factory=Counter)
-
-    def add(self, inputs: Sequence[str]) -> None:
-        """Walk the folders among `inputs`, and name the outputs of everything."""
+    def __init__(self, job: Job[Any], inputs: Sequence[str], options: RunOptions) -> None:
+        self._job, self._options = job, options
+        self._walk = Walk(job.input_extensions or IMAGE_SUFFIXES, options.exclude, job.command)
         inputs = list({os.path.abspath(path): path for path in inputs}.values())
+        if not inputs:
+            raise UsageError("name a file or a folder")
         folders = [path for path in inputs if os.path.isdir(path)]
-        files = [Item(path, os.path.basename(path)) for path in inputs if path not in folders]
-        if self.options.output is None:
-            self._add_beside(folders, files)
-        elif self._output_is_a_file(one_input=len(files) == 1 and not folders):
-            folder, name = os.path.split(self.options.output)
+        files = [Item(path, os.path.basename(path)) for path in inputs if not os.path.isdir(path)]
+        if options.output is None:
+            destinations = [*map(self._beside_folder, folders), *self._beside_files(files)]
+        elif self._names_a_file(options.output, one_input=len(inputs) == len(files) == 1):
+            folder, name = os.path.split(options.output)
             stem, extension = os.path.splitext(name)
-            item = files[0]._replace(stem=stem)
-            self.destinations.append(Destination(folder, [item], extension=extension))
+            destinations = [Destination(folder, [files[0]._replace(stem=stem)], False, extension)]
         else:
-            self._add_under(self.options.output, folders, files)
+            destinations = [self._under(options.output, folders, files)]
 
-        for destination in self.destinations:
-            destination.items = [item for item in destination.items if self._wanted(item)]
-        self.destinations = [each for each in self.destinations if each.items]
+        # Filtered only now, so that what is left out does not change the names of the rest.
+        for destination in destinations:
+            destination.items = list(filter(self._is_wanted, destination.items))
+        self.destinations = [destination for destination in destinations if destination.items]
+        self.notes = self._walk.notes
         if not self.destinations:
             raise SegmenterError(f"{inputs[0]}: {self._why_empty()}")
-        if self._unreadable_types:
-            kinds = ", ".join(f"{n:,} {kind}" for kind, n in self._unreadable_types.most_common(5))
-            self.notes.append(f"passed over files of other types: {kinds}")
-
-    @cached_property
-    def _extensions(self) -> tuple[str, ...]:
-        return self.job.input_extensions or tuple(sorted(IMAGE_SUFFIXES))
 
     def _why_empty(self) -> str:
-        if self.options.include or self.options.exclude:
+        if self._options.include or self._options.exclude:
             return "no files are left to do; check --include and --exclude"
-        return f"it holds no files to {self.job.command}; those end in {' '.join(self._extensions)}"
+        extensions = " ".join(sorted(self._walk.extensions))
+        return f"it holds no files to {self._job.command}; those end in {extensions}"
 
-    def _output_is_a_file(self, one_input: bool) -> bool:
-        output = str(self.options.output)
+    def _names_a_file(self, output: str, one_input: bool) -> bool:
+        command, formats = self._job.command, self._job.extensions
         extension = os.path.splitext(output)[1].lower()
-        is_format = extension in (*IMAGE_SUFFIXES, *self.job.extensions, ".svq")
+        is_format = extension in (*IMAGE_SUFFIXES, *formats, ".svq")
         if os.path.isdir(output) or not (is_format or os.path.lexists(output)):
             return False
-        if not self.job.extensions:
-            raise UsageError(f"{output}: {self.job.command} writes several files; give -o a folder")
+        if not formats:
+            raise UsageError(f"{output}: {command} writes several files; give -o a folder")
         if not one_input:
             raise UsageError(f"{output}: several inputs cannot go in one file; give -o a folder")
-        if extension not in self.job.extensions:
-            formats = ", ".join(self.job.extensions)
-            raise UsageError(f"{output}: {self.job.command} writes {formats}; name one of those")
+        if extension not in formats:
+            raise UsageError(f"{output}: {command} writes {', '.join(formats)}; name one of those")
         return True
 
-    def _add_beside(self, folders: list[str], files: list[Item]) -> None:
-        for folder in folders:
-            named = os.path.basename(os.path.normpath(folder)) not in (os.curdir, os.pardir)
-            output = os.path.normpath(folder) if named else os.path.abspath(folder)
-            self._add_under(f"{output}-{self.job.tag}", [folder], [])
+    def _beside_folder(self, folder: str) -> Destination:
+        path = os.path.normpath(folder)
+        if os.path.basename(path) in (os.curdir, os.pardir):
+            path = os.path.abspath(path)
+        return self._under(f"{path}-{self._job.tag}", [folder], [])
+
+    def _beside_files(self, files: list[Item]) -> list[Destination]:
         by_folder: dict[str, list[Item]] = {}
         for item in files:
             by_folder.setdefault(os.path.dirname(item.source), []).append(item)
-        for folder, items in by_folder.items():
-            named_items = [self._tagged(item, folder) for item in self._with_stems(items)]
-            self.destinations.append(Destination(folder, named_items))
+        return [
+            Destination(folder, [self._tagged(item, folder) for item in self._with_stems(items)])
+            for folder, items in by_folder.items()
+        ]
 
     def _tagged(self, item: Item, folder: str) -> Item:
         """The item with a stem that keeps its output from replacing an image beside it."""
-        usual = self.job.extensions[0] if self.job.extensions else ""
+        usual = self._job.extensions[0] if self._job.extensions else ""
         taken = usual in IMAGE_SUFFIXES and os.path.lexists(os.path.join(folder, item.stem + usual))
-        if self.job.tags_files or taken:
-            return item._replace(stem=f"{item.stem}-{self.job.tag}")
+        if self._job.tags_files or taken:
+            return item._replace(stem=f"{item.stem}-{self._job.tag}")
         return item
 
-    def _add_under(self, output: str, folders: list[str], files: list[Item]) -> None:
-        items = list(files)
+    def _under(self, output: str, folders: list[str], files: list[Item]) -> Destination:
+        names = _distinct_names([*folders, *(item.source for item in files)])
+        items = [item._replace(name=names[item.source]) for item in files]
         for folder in folders:
-            alone = len(folders) == 1 and not files
-            prefix = "" if alone else os.path.basename(os.path.abspath(folder)) + "/"
-            items += self._walk(folder, prefix, os.path.realpath(output), set(), ())
-        resumable = (
-            bool(folders) or len(files) > 1 or manifest_path(output, self.job.command).exists()
-        )
-        self.destinations.append(Destination(output, self._with_stems(items), resumable))
-
-    def _walk(
-        self, folder: str, prefix: str, output: str, results: set[str], above: tuple[str, ...]
-    ) -> Iterator[Item]:
-        """The inputs under `folder`, less the `results` of earlier runs that lie among them."""
-        real = os.path.realpath(folder)
-        if real in above:
-            self.notes.append(f"{folder}: not followed, as it links back to a folder above it")
-            return
-        if above and real == output:
-            return
-        try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError as error:
-            problem = f"cannot list the folder: {error.strerror}"
-            yield Item(folder, prefix.rstrip("/") or os.curdir, problem=problem)
-            return
-        if above or real == output:
-            results |= {prefix + name for name in written_files(folder, self.job.command)}
-        for entry in entries:
-            name, extension = prefix + entry.name, os.path.splitext(entry.name)[1].lower()
-            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS or name in results:
-                continue
-            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-                if not _matches(name, self.options.exclude):
-                    yield from self._walk(entry.path, name + "/", output, results, (*above, real))
-            elif extension in self._extensions:
-                yield Item(entry.path, name)
-            elif extension not in ("", ".db", ".ini"):
-                self._unreadable_types[extension] += 1
+            items += self._walk.items(folder, f"{names[folder]}/" * (len(names) > 1), output)
+        many = bool(folders) or len(files) > 1
+        resumable = many or os.path.exists(manifest_path(output, self._job.command))
+        return Destination(output, self._with_stems(items), resumable)
 
     def _with_stems(self, items: list[Item]) -> list[Item]:
         """Give each a stem of its own, even where the file system ignores case.
 
         `a.jpg` alone gets `a`; beside `a.png` they get `a.jpg` and `a.png`; the rest get numbers.
         """
+        items = sorted(items, key=lambda item: (item.name.split("/"), item.source))
         stems = [posixpath.splitext(item.name)[0] for item in items]
         counts = Counter(stem.casefold() for stem in stems)
-        taken = {f"{self.job.command}-{name}" for name in RUN_FILES}
+        taken = {f"{self._job.command}-{name}" for name in _RUN_FILES}
+        last_number: Counter[str] = Counter()
         named = []
         for item, short in zip(items, stems, strict=True):
             stem = wanted = short if counts[short.casefold()] == 1 else item.name
-            number = 1
             while stem.casefold() in taken:
-                number += 1
-                stem = f"{wanted}-{number}"
+                last_number[wanted] += 1
+                stem = f"{wanted}-{last_number[wanted] + 1}"
             taken.add(stem.casefold())
             named.append(item._replace(stem=stem))
         return named
 
-    def _wanted(self, item: Item) -> bool:
-        include, exclude = self.options.include, self.options.exclude
-        included = not include or bool(item.problem) or _matches(item.name, include)
-        return included and not _matches(item.name, exclude)
+    def _is_wanted(self, item: Item) -> bool:
+        include, exclude = self._options.include, self._options.exclude
+        included = not include or bool(item.problem) or matches(item.name, include)
+        return included and not matches(item.name, exclude)
 
 
-def _matches(name: str, patterns: Sequence[str]) -> bool:
-    """Whether a pattern, in either case, matches a run of whole parts of the path `name`."""
-    return any(
-        fnmatchcase(f"/{name}/".lower(), f"*/{posixpath.normpath(pattern).strip('/')}/*".lower())
-        for pattern in (typed.strip().replace(os.sep, "/") for typed in patterns)
-    )
+def _distinct_names(paths: list[str]) -> dict[str, str]:
+    """The last part of each path, or as many parts as tell `day1/a.tif` from `day2/a.tif`."""
+    parts = {path: os.path.splitdrive(os.path.abspath(path))[1].split(os.sep)[1:] for path in paths}
+    for depth in range(1, max(map(len, parts.values())) + 1):
+        names = {path: "/".join(parts[path][-depth:]) for path in paths}
+        if len(set(names.values())) == len(paths):
+            break
+    return names

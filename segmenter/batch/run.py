@@ -21,8 +21,9 @@ from .folder import OutputFolder
 from .job import Job, Result, Task, absolute_files, file_settings, is_output
 from .manifest import Entry, digest
 from .options import RunOptions
-from .plan import Item, Plan
+from .plan import Plan
 from .record import DONE, DUE, FAILED, UP_TO_DATE, Record, Summary, plain
+from .walk import Item
 from .work import Failure, Product
 from .workers import LocalWorkers, Workers
 
@@ -51,8 +52,7 @@ class Run:
         self.job = dataclasses.replace(
             job, options=dataclasses.replace(job.options, **absolute_files(job.options))
         )
-        self.plan = Plan(self.job, self.options)
-        self.plan.add([os.fspath(path) for path in inputs])
+        self.plan = Plan(self.job, [os.fspath(path) for path in inputs], self.options)
         self.total = sum(len(destination.items) for destination in self.plan.destinations)
         self._thumbnails = thumbnails
         self._settings = plain(self.job.options.changed())

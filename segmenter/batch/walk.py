@@ -1,0 +1,104 @@
+"""Finds the inputs in a folder.
+
+Paths in this package are mostly strings. They are shown as the user typed them, and pathlib's
+objects would cost more than the work in a folder of icons.
+"""
+
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ..progress import checkpoint
+from .manifest import written_files
+
+# Folders in which archivers and file servers keep their own copies of pictures.
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_SYSTEM_EXTENSIONS = {"", ".db", ".ini"}
+
+
+class Item(NamedTuple):
+    """One input."""
+
+    source: str
+    name: str
+    """Its path below the folder that the user named, with forward slashes."""
+    stem: str = ""
+    """Its outputs' path below the destination, less their suffixes."""
+    problem: str = ""
+    """Why it cannot be read, where that is known without opening it."""
+
+
+@dataclass
+class Walk:
+    """Lists files by extension, in order of name. It follows links, and skips hidden files."""
+
+    extensions: Collection[str]
+    exclude: Sequence[str] = ()
+    command: str = ""
+    """The command whose earlier results are not inputs."""
+    _loops: list[str] = field(default_factory=list)
+    _other_types: Counter[str] = field(default_factory=Counter)
+
+    def items(self, folder: str, prefix: str = "", output: str | None = None) -> Iterator[Item]:
+        """The files under `folder`, named from `prefix`, but for those in the `output` folder."""
+        return self._below(folder, prefix, output and os.path.realpath(output), set(), ())
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about files that were not taken."""
+        notes = [f"{link}: not followed, as it links to a folder above it" for link in self._loops]
+        if self._other_types:
+            kinds = ", ".join(f"{n:,} {kind}" for kind, n in self._other_types.most_common(5))
+            notes.append(f"Passed over files of other types: {kinds}")
+        return notes
+
+    def _below(
+        self,
+        folder: str,
+        prefix: str,
+        output: str | None,
+        results: set[str],
+        above: tuple[str, ...],
+    ) -> Iterator[Item]:
+        checkpoint()
+        real = os.path.realpath(folder)
+        if real in above:
+            self._loops.append(folder)
+            return
+        if above and real == output:
+            return
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            problem = f"cannot list the folder: {error.strerror}"
+            yield Item(folder, prefix.rstrip("/") or os.curdir, problem=problem)
+            return
+        if self.command and (above or real == output):
+            results |= {prefix + name for name in written_files(folder, self.command)}
+        for entry in entries:
+            name, extension = prefix + entry.name, os.path.splitext(entry.name)[1].lower()
+            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS or name in results:
+                continue
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                if not matches(name, self.exclude):
+                    yield from self._below(entry.path, f"{name}/", output, results, (*above, real))
+            elif extension in self.extensions:
+                yield Item(entry.path, name)
+            elif entry.is_symlink() and not extension and not os.path.exists(entry):
+                yield Item(
+                    entry.path, name, problem="it is a link that leads nowhere, or in a loop"
+                )
+            elif extension not in _SYSTEM_EXTENSIONS:
+                self._other_types[extension] += 1
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    """Whether a pattern, in either case, matches a run of whole parts of the path `name`."""
+    return any(
+        fnmatchcase(f"/{name}/".lower(), f"*/{posixpath.normpath(pattern).strip('/')}/*".lower())
+        for pattern in (typed.strip().replace(os.sep, "/") for typed in patterns)
+    )

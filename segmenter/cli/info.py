@@ -1,0 +1,88 @@
+"""Describe images and .svq files from their headers, without decoding them.
+
+Examples:
+  segmenter info photo.svq
+  segmenter info scans/ --json
+"""
+
+import argparse
+import dataclasses
+from typing import Any
+
+from ..batch.units import format_bytes
+from ..batch.walk import Item
+from ..errors import SegmenterError
+from . import flags, terminal
+from .sources import files_in, is_svq, print_failure, size_of, source_of
+
+_DEPTHS = {"uint8": "8 bits", "uint16": "16 bits", "float32": "floating point"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="A file, a folder to walk, or - for stdin."
+    )
+    flags.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    items = [item for path in arguments.inputs for item in files_in(path, arguments.quiet)]
+    status = 0
+    rows = []
+    for item in items:
+        try:
+            facts = _facts(item)
+        except (SegmenterError, OSError) as error:
+            print_failure(item, error, arguments.json)
+            status = 1
+            continue
+        if arguments.json:
+            terminal.print_json({"input": item.source, **facts})
+        elif len(items) == 1:
+            terminal.say(item.source)
+            terminal.print_fields(_fields(facts))
+        else:
+            fields = _fields(facts)
+            size = format_bytes(facts["bytes"])
+            rows.append((item.source, facts["format"], fields["pixels"], fields["colour"], size))
+    if rows:
+        terminal.print_table(("file", "format", "pixels", "colour", "size"), rows)
+    return status
+
+
+def _facts(item: Item) -> dict[str, Any]:
+    source = source_of(item)
+    if is_svq(source):
+        from ..codec import describe
+
+        return describe(source)
+    from ..image import probe_image
+
+    header, size = probe_image(source), size_of(source)
+    return dataclasses.asdict(header) | {
+        "bytes": size,
+        "ratio": header.frame_bytes * header.frame_count / size,
+        "bpp": 8 * size / (header.width * header.height * header.frame_count),
+    }
+
+
+def _fields(facts: dict[str, Any]) -> dict[str, str]:
+    frames = facts.get("frame_count", 1)
+    colours = facts["channels"] - facts["has_alpha"]
+    colour = {1: "grey", 3: "RGB"}.get(colours, f"{colours} channels")
+    colour += " and alpha" * facts["has_alpha"] + f", {_DEPTHS[facts['dtype']]}"
+    fields = {
+        "format": facts["format"],
+        "pixels": f"{facts['width']} x {facts['height']}" + f", {frames} frames" * (frames > 1),
+        "colour": colour + ", with a profile" * facts["has_profile"],
+        "size": f"{format_bytes(facts['bytes'])} ({facts['bytes']:,} bytes)",
+        "rate": f"{facts['bpp']:.3f} bits per pixel, ratio {facts['ratio']:,.1f}",
+    }
+    if "mode" in facts:
+        fields["format"] += f" version {facts['version']}, {facts['mode']} mode"
+    if "codes" in facts:
+        fields["codebook"] = "{codes} codes of {block} x {block}".format(**facts)
+        fields["textbook rate"] = f"{facts['textbook_bpp']:.2f} bits per pixel"
+    if facts.get("pixel_size"):
+        fields["pixel size"] = "{x:g} x {y:g} {unit}".format(**facts["pixel_size"])
+    return fields
