@@ -1,11 +1,13 @@
 from .colour import from_srgb as from_srgb
 from .colour import to_srgb as to_srgb
 from .display import display_range as display_range
+from .display import downscale as downscale
 from .display import preview as preview
 from .display import to_8bit as to_8bit
 from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .formats import MAX_PIXELS as MAX_PIXELS
 from .formats import WRITABLE_SUFFIXES as WRITABLE_SUFFIXES
+from .metadata import strip_metadata as strip_metadata
 from .model import Image as Image
 from .model import ImageInfo as ImageInfo
 from .model import PixelSize as PixelSize

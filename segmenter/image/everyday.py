@@ -38,7 +38,7 @@ class EverydayDecoder:
         plugin = importlib.import_module(f"PIL.{_PLUGINS[format]}ImagePlugin")
         self._picture = picture = getattr(plugin, f"{_PLUGINS[format]}ImageFile")(file)
         self._file = file
-        self._orientation = _orientation(picture)
+        self._orientation = exif_orientation(picture.info.get("exif"))
         # An animated PNG may start with a still that stands in for it in old viewers.
         self._first = int(bool(picture.info.get("default_image")))
         count = getattr(picture, "n_frames", 1) - self._first
@@ -127,10 +127,13 @@ def _decode_png(contents: bytes) -> np.ndarray:
         raise error if b"IEND" in contents else EOFError from None
 
 
-def _orientation(picture: Any) -> int:
-    # The base method, as the PNG plugin's decodes the whole file in search of EXIF.
-    with suppress(Exception):  # viewers show a picture with broken EXIF as it is stored
-        return int(PIL.Image.Image.getexif(picture).get(_ORIENTATION_TAG, 1))
+def exif_orientation(exif: bytes | None) -> int:
+    """From 1 to 8. Viewers show a picture with broken EXIF as it is stored, and so does this."""
+    if exif:
+        with suppress(Exception):
+            tags = PIL.Image.Exif()
+            tags.load(exif)
+            return tags[_ORIENTATION_TAG] if tags[_ORIENTATION_TAG] in range(1, 9) else 1
     return 1
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 import imagecodecs
 import numpy as np
 
+from ..progress import checkpoint
 from .formats import PNG_SIGNATURE
 from .model import Image, strips
 
 INDEXED = 3
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channel count
-_NONE, _SUB, _UP, _AVERAGE = range(4)
+FILTERS = _NONE, _SUB, _UP, _AVERAGE = range(4)
 _LARGEST_CHUNK = 1 << 30
 _TRIAL_ROWS = 4
 
@@ -77,28 +78,39 @@ def encode_png(frames: Sequence[Image], *, plays: int = 0) -> bytes:
         box[2:],
         8 * first.pixels.itemsize,
         _COLOUR_TYPES[first.channels],
-        ((box, _deflate_rows(frame.samples)) for frame in frames),
+        ((box, _deflate_picture(frame.samples)) for frame in frames),
         icc_profile=first.icc_profile,
         durations=[frame.duration or 0 for frame in frames] if len(frames) > 1 else (),
         plays=plays,
     )
 
 
-def _deflate_rows(samples: np.ndarray) -> bytes:
-    """One filter serves all rows: the one under which a few of them deflate best."""
-    height, width, channels = samples.shape
+def _deflate_picture(samples: np.ndarray) -> bytes:
+    kind, ratio = best_filter(samples)
+    # In photographs a longer search for matches finds next to nothing.
+    return deflate_rows(samples, kind, 1 if ratio > 0.35 else 5)
+
+
+def best_filter(samples: np.ndarray) -> tuple[int, float]:
+    """The filter under which a few rows deflate best, and the share of their size that is left."""
+    height = len(samples)
     trial = [slice(top, top + _TRIAL_ROWS) for top in (height // 4, height // 2, height * 3 // 4)]
     ratios = []
-    for kind in (_NONE, _SUB, _UP, _AVERAGE):
+    for kind in FILTERS:
         rows = np.concatenate([_filtered(samples, part, kind) for part in trial])
         ratios.append(len(imagecodecs.deflate_encode(rows, level=1)) / rows.size)
-    kind = int(np.argmin(ratios))
+    return int(np.argmin(ratios)), min(ratios)
+
+
+def deflate_rows(samples: np.ndarray, kind: int, level: int) -> bytes:
+    """The stream of (H, W, C) samples under one of `FILTERS`, at a libdeflate level of 1 to 12."""
+    height, width, channels = samples.shape
     lines = np.empty((height, 1 + width * channels * samples.itemsize), np.uint8)
     lines[:, 0] = kind
     for part in strips(height, width):
         lines[part, 1:] = _filtered(samples, part, kind)
-    # In photographs a longer search for matches finds next to nothing.
-    return imagecodecs.deflate_encode(lines, level=1 if ratios[kind] > 0.35 else 5)
+    checkpoint()
+    return imagecodecs.deflate_encode(lines, level=level)
 
 
 def _filtered(samples: np.ndarray, rows: slice, kind: int) -> np.ndarray:

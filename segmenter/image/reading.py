@@ -4,6 +4,7 @@ import dataclasses
 import io
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,13 +26,13 @@ for _library in ("imagecodecs", "tifffile"):
 
 
 def read_image(
-    source: FileSource, *, max_pixels: int = MAX_PIXELS, frame: int | None = None
+    source: FileSource, *, max_pixels: int | None = None, frame: int | None = None
 ) -> Image:
     """Read a PNG, JPEG, TIFF, WebP, GIF, BMP, AVIF or HEIC file, given as a path or as its bytes.
 
     Of an animation or a stack this gives the first frame, marked with the file's `frame_count`,
     which jobs refuse so that none loses the others unseen. Choose one with `frame`, counted
-    from 0, or take them all with `read_frames`.
+    from 0, or take them all with `read_frames`. `max_pixels` is 500 million if left out.
     """
     with _opened(source, max_pixels) as decoder:
         count, name = decoder.info.frame_count, source_name(source)
@@ -42,7 +43,7 @@ def read_image(
         return dataclasses.replace(decoder.frame(frame), name=name)
 
 
-def read_frames(source: FileSource, *, max_pixels: int = MAX_PIXELS) -> Iterator[Image]:
+def read_frames(source: FileSource, *, max_pixels: int | None = None) -> Iterator[Image]:
     """Every frame or page of a file, whole and in order, decoded one at a time."""
     with _opened(source, max_pixels) as decoder:
         for index in range(decoder.info.frame_count):
@@ -52,11 +53,11 @@ def read_frames(source: FileSource, *, max_pixels: int = MAX_PIXELS) -> Iterator
 
 def probe_image(source: FileSource) -> ImageInfo:
     """Describe a file of any size without decoding its pixels."""
-    with _opened(source, None) as decoder:
+    with _opened(source, sys.maxsize) as decoder:
         return decoder.info
 
 
-def as_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Image:
+def as_image(source: ImageSource, *, max_pixels: int | None = None) -> Image:
     """The single picture that a job works on. A file of several frames is refused.
 
     In a uint8 array of two or four channels the last is alpha; build an `Image` to say otherwise.
@@ -127,7 +128,8 @@ def _opened(source: FileSource, max_pixels: int | None) -> Iterator[Decoder]:
 
 def check_pixel_count(name: str, width: int, height: int, max_pixels: int | None) -> None:
     """Refuse a picture that is past the limit, before any memory is set aside for it."""
-    if max_pixels is not None and width * height > max_pixels:
+    max_pixels = max_pixels or MAX_PIXELS
+    if width * height > max_pixels:
         raise SegmenterError(
             f"{name}: {width} x {height} pixels is over the limit of {max_pixels / 1e6:g} "
             f"megapixels; raise it with --max-pixels"

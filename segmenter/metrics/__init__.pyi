@@ -5,6 +5,7 @@ from .agreement import purity as purity
 from .agreement import rand_score as rand_score
 from .agreement import variation_of_information as variation_of_information
 from .fidelity import ciede2000 as ciede2000
+from .fidelity import ciede2000_map as ciede2000_map
 from .fidelity import psnr as psnr
 from .fidelity import ssim as ssim
 from .validity import calinski_harabasz_score as calinski_harabasz_score

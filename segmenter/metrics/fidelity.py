@@ -11,6 +11,7 @@ CIEDE2000: Sharma, Wu and Dalal, 2005.
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy import float32 as f32
@@ -64,6 +65,17 @@ def ssim(original: ImageSource, result: ImageSource, *, data_range: float | None
 def ciede2000(original: ImageSource, result: ImageSource) -> float:
     """The mean colour difference of two grey or RGB pictures. About 1 is just visible."""
     pair = _Pair(original, result)
+    total = pair.total(lambda x, y: float(_differences(x, y, pair).sum()))
+    return total / (pair.height * pair.width)
+
+
+def ciede2000_map(original: ImageSource, result: ImageSource) -> np.ndarray:
+    """The (H, W) float32 colour difference of each pixel."""
+    pair = _Pair(original, result)
+    return np.concatenate(pair.scores(lambda x, y: _differences(x, y, pair)))
+
+
+def _differences(x: np.ndarray, y: np.ndarray, pair: "_Pair") -> np.ndarray:
     if pair.channels not in (1, 3):
         raise SegmenterError(f"CIEDE2000 is for grey and RGB, not for {pair.channels} channels")
 
@@ -71,7 +83,9 @@ def ciede2000(original: ImageSource, result: ImageSource) -> float:
         strip = strip if strip.dtype == np.uint8 else strip / pair.data_range()
         return from_srgb(strip if pair.channels == 3 else strip.repeat(3, 2), "lab").reshape(-1)
 
-    return pair.total(lambda x, y: _colour_difference(lab(x), lab(y))) / (pair.height * pair.width)
+    differences = np.empty(x.shape[:2], f32)
+    _colour_difference(lab(x), lab(y), differences.reshape(-1))
+    return differences
 
 
 class _Pair:
@@ -101,16 +115,19 @@ class _Pair:
         return self._range
 
     def total(self, score: Callable[[np.ndarray, np.ndarray], float], overlap: int = 0) -> float:
-        """The sum of `score` over (rows, W, C) strips, averaged over the backgrounds."""
+        return sum(self.scores(score, overlap))
+
+    def scores(self, score: Callable[[np.ndarray, np.ndarray], Any], overlap: int = 0) -> list[Any]:
+        """`score` of each pair of (rows, W, C) strips, averaged over the backgrounds."""
         backgrounds = (0, 1) if any(self._clear) else (0,)
 
-        def score_strip(start: int, stop: int) -> float:
+        def score_strip(start: int, stop: int) -> Any:
             rows = slice(start, stop + overlap)
             pairs = ([self._strip(which, rows, level) for which in (0, 1)] for level in backgrounds)
-            return sum(score(*strips) for strips in pairs)
+            return sum(score(*strips) for strips in pairs) / len(backgrounds)
 
         step = max(_STRIP_SAMPLES // (self.width * self.channels), 8 * overlap, 1)
-        return sum(map_chunks(score_strip, max(self.height - overlap, 1), step)) / len(backgrounds)
+        return map_chunks(score_strip, max(self.height - overlap, 1), step)
 
     def _strip(self, which: int, rows: slice, background: int) -> np.ndarray:
         image: Image = self.images[which]
@@ -219,14 +236,13 @@ def _blue_rotation(c: f32, s: f32) -> f32:
 
 
 @kernel(fastmath=True)
-def _colour_difference(first: np.ndarray, second: np.ndarray) -> float:
-    """The sum of CIEDE2000 over flat Lab triples.
+def _colour_difference(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    """CIEDE2000 between flat Lab triples.
 
     Hues are unit vectors here, not angles: with no trigonometry the loop vectorizes.
     """
     one, half, tiny = f32(1), f32(0.5), f32(1e-12)
-    total = 0.0
-    for i in range(len(first) // 3):
+    for i in range(len(out)):
         l1, a1, b1 = first[3 * i], first[3 * i + 1], first[3 * i + 2]
         l2, a2, b2 = second[3 * i], second[3 * i + 1], second[3 * i + 2]
         chroma = half * (np.sqrt(a1 * a1 + b1 * b1) + np.sqrt(a2 * a2 + b2 * b2))
@@ -247,5 +263,4 @@ def _colour_difference(first: np.ndarray, second: np.ndarray) -> float:
         dc = (c2 - c1) / (one + f32(0.045) * chroma)
         dh = hue_step / (one + f32(0.015) * chroma * _hue_weight(cosine, sine))
         rotation = f32(-2) * _vividness(chroma) * _blue_rotation(cosine, sine)
-        total += np.sqrt(max(dl * dl + dc * dc + dh * dh + rotation * dc * dh, f32(0)))
-    return total
+        out[i] = np.sqrt(max(dl * dl + dc * dc + dh * dh + rotation * dc * dh, f32(0)))
