@@ -11,15 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import fast_hdbscan
-import numpy as np
 import sklearn.cluster
-from PIL import Image
-from skimage.color import rgb2lab
 from sklearn.metrics import adjusted_rand_score
 
 from segmenter import cluster
 
-from .harness import argument_parser, best_time, print_table
+from .harness import argument_parser, best_time, photo_points, print_table
 
 # A name, the number of points, the class, the settings of both sides, and those of the peer alone.
 CASES: list[tuple[str, int, str, dict[str, Any], dict[str, Any]]] = [
@@ -42,13 +39,6 @@ CASES: list[tuple[str, int, str, dict[str, Any], dict[str, Any]]] = [
         {"eigen_solver": "amg", "n_jobs": -1},
     ),
 ]
-
-
-def photo_points(path: Path, count: int) -> np.ndarray:
-    photo = np.asarray(Image.open(path))
-    position = np.indices(photo.shape[:2]).transpose(1, 2, 0) * 0.05
-    points = np.dstack([rgb2lab(photo), position]).reshape(-1, 5)
-    return points[np.sort(np.random.default_rng(0).permutation(len(points))[:count])]
 
 
 def rows(path: Path, only: list[str] | None) -> Iterator[list]:

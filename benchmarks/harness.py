@@ -65,6 +65,16 @@ def large_photo(data: Path, height: int = 4000, width: int = 6000) -> np.ndarray
     return np.ascontiguousarray(np.vstack(strips)[:height, :width])
 
 
+def photo_points(path: Path, count: int) -> np.ndarray:
+    """The Lab colour and position of `count` of a photo's pixels, in reading order."""
+    from skimage.color import rgb2lab
+
+    photo = np.asarray(Image.open(path))
+    position = np.indices(photo.shape[:2]).transpose(1, 2, 0) * 0.05
+    points = np.dstack([rgb2lab(photo), position]).reshape(-1, 5)
+    return points[np.sort(np.random.default_rng(0).permutation(len(points))[:count])]
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print a Markdown table, row by row as they are measured."""
     print(f"| {' | '.join(header)} |\n|{' --- |' * len(header)}")

@@ -14,12 +14,13 @@ from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..progress import checkpoint
 from ..threads import map_chunks
-from .graphs import Graph, components
+from .graphs import Graph, components, with_diagonal
 
 _SPARE_VECTORS = 6  # beyond those wanted, to widen the gap that sets the pace
-_GAIN = 1e5  # of one filter, at eigenvalue 0: more would drown the higher vectors in rounding
+_GAIN = 300.0  # of one filter, at eigenvalue 0; more would overshoot the tolerance
+_ROUGH = 5e-6  # while errors exceed this, float32 serves, at twice the speed
 _MAX_DEGREE = 1000
-_MAX_ROUNDS = 60
+_MAX_ROUNDS = 100
 
 
 class Spectrum(NamedTuple):
@@ -33,7 +34,7 @@ class Spectrum(NamedTuple):
 
 
 def lowest_spectrum(
-    graph: Graph, mass: np.ndarray, count: int, tolerance: float = 1e-4
+    graph: Graph, mass: np.ndarray, count: int, tolerance: float = 1e-3
 ) -> Spectrum:
     """The `count` lowest solutions, or as many as there are nodes. `mass` must be positive."""
     count = min(count, len(mass))
@@ -44,44 +45,42 @@ def lowest_spectrum(
     null /= np.linalg.norm(null, axis=0)
     values, vectors = np.zeros(known), null
     if known < count:
-        diagonal = (graph.sum(axis=1) - graph.diagonal()) / mass
-        laplacian = graph * (-1 / root[:, None])
-        laplacian /= root
-        if sparse.issparse(graph):
-            laplacian = sparse.csr_array(laplacian)
-            laplacian += sparse.diags_array(diagonal - laplacian.diagonal())
-        else:
-            np.fill_diagonal(laplacian, diagonal)
-        ceiling = 2 * diagonal.max()  # by Gershgorin's discs
-        rest = _solve(laplacian, ceiling, null, count - known, tolerance)
-        values, vectors = np.append(values, rest[0]), np.hstack([null, rest[1]])
+        edges = with_diagonal(graph.copy(), np.zeros(len(mass)))
+        diagonal = edges.sum(axis=1) / mass
+        ceiling = max(2 * diagonal.max(), 1e-100)  # no eigenvalue is higher, by Gershgorin's discs
+        edges = edges * (1 / root) * (-1 / ceiling / root[:, None])
+        laplacian = with_diagonal(edges, diagonal / ceiling)
+        rest = _solve(laplacian, null, count - known, tolerance)
+        values, vectors = np.append(values, rest[0] * ceiling), np.hstack([null, rest[1]])
     vectors /= root[:, None]
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
     return Spectrum(np.maximum(values, 0), vectors, parts)
 
 
 def _solve(
-    matrix: Graph, ceiling: float, null: np.ndarray, count: int, tolerance: float
+    matrix: Graph, null: np.ndarray, count: int, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest eigenpairs, apart from `null`, of a matrix with none above `ceiling`."""
+    """The lowest eigenpairs, apart from `null`, of a matrix whose eigenvalues are from 0 to 1."""
     width = -(-(count + _SPARE_VECTORS) // LANES) * LANES
     if len(null) <= 6 * width + null.shape[1]:
         dense = matrix.toarray() if sparse.issparse(matrix) else matrix
-        values, vectors = np.linalg.eigh(dense + 2 * ceiling * null @ null.T)
+        values, vectors = np.linalg.eigh(dense + 2 * null @ null.T)
         return values[:count], vectors[:, :count]
 
     # Starting in proportion to the null vectors keeps the errors of faint nodes as faint.
     block = np.random.default_rng(0).uniform(-1, 1, (len(null), width)) * null.sum(1, keepdims=True)
-    floor = ceiling / 20
+    floor, error = 0.02, 1.0
+    rough = matrix.astype(np.float32) if sparse.issparse(matrix) else matrix
     for _ in range(_MAX_ROUNDS):
-        block = _filter(matrix, block, floor, ceiling)
+        block = _filter(rough if error > _ROUGH else matrix, block, floor)
         block = _orthonormal(block - null @ (null.T @ block))
         image = matrix @ block
         values, rotation = np.linalg.eigh(block.T @ image)
         block = block @ rotation
         errors = image @ rotation[:, :count] - block[:, :count] * values[:count]
-        floor = float(np.clip(values[-1], 1e-9 * ceiling, 0.99 * ceiling))
-        if np.linalg.norm(errors, axis=0).max() <= max(tolerance * floor, 1e-8 * ceiling):
+        floor = float(np.clip(values[-1], 1e-9, 0.99))
+        error = np.linalg.norm(errors, axis=0).max()
+        if error <= max(tolerance * floor, 1e-8):
             break
     return values[:count], block[:, :count]
 
@@ -94,15 +93,15 @@ def _orthonormal(block: np.ndarray) -> np.ndarray:
     return block
 
 
-def _filter(matrix: Graph, block: np.ndarray, floor: float, ceiling: float) -> np.ndarray:
-    """Magnify what lies below `floor`, by a polynomial within ±1 from there to `ceiling`."""
-    middle, radius = (ceiling + floor) / 2, (ceiling - floor) / 2
+def _filter(matrix: Graph, block: np.ndarray, floor: float) -> np.ndarray:
+    """Magnify what lies below `floor`, by a polynomial within ±1 from there to 1."""
+    middle, radius = (1 + floor) / 2, (1 - floor) / 2
     degree = min(math.ceil(math.acosh(_GAIN) / math.acosh(middle / radius)), _MAX_DEGREE)
-    older, newer = np.zeros(block.shape), np.array(block, order="C")
+    older, newer = np.zeros(block.shape, matrix.dtype), np.array(block, matrix.dtype, order="C")
     for step in range(degree):
         _recur(matrix, (2 if step else 1) / radius, middle, newer, older)
         older, newer = newer, older
-    return newer
+    return newer.astype(np.float64)
 
 
 def _recur(matrix: Graph, scale: float, shift: float, newer: np.ndarray, older: np.ndarray) -> None:
@@ -110,7 +109,7 @@ def _recur(matrix: Graph, scale: float, shift: float, newer: np.ndarray, older: 
     if sparse.issparse(matrix):
         entries = matrix.indptr, matrix.indices, matrix.data
         map_chunks(
-            lambda a, b: _recur_rows(*entries, scale, shift, newer, older, a, b), len(newer), 10_000
+            lambda a, b: _recur_rows(*entries, scale, shift, newer, older, a, b), len(newer), 32_768
         )
     else:
         checkpoint()

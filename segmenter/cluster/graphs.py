@@ -87,11 +87,16 @@ def weigh(similarities: Graph, weights: np.ndarray) -> Graph:
     among_copies = similarities.diagonal() * weights * np.maximum(weights - 1, 0)
     graph = similarities * weights[:, None]
     graph *= weights
-    if sparse.issparse(graph):
-        graph = sparse.csr_array(graph)
-        return graph - sparse.diags_array(graph.diagonal()) + sparse.diags_array(among_copies)
-    np.fill_diagonal(graph, among_copies)
-    return graph
+    return with_diagonal(graph, among_copies)
+
+
+def with_diagonal(matrix: Any, diagonal: np.ndarray) -> Graph:
+    """The matrix with a new diagonal. A dense one is changed in place."""
+    if sparse.issparse(matrix):
+        matrix = sparse.csr_array(matrix)
+        return matrix - sparse.diags_array(matrix.diagonal()) + sparse.diags_array(diagonal)
+    np.fill_diagonal(matrix, diagonal)
+    return matrix
 
 
 def components(graph: Graph, mass: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ class SpectralClustering(Clusterer):
     laplacian: str = "random_walk"
     assign_labels: str = "kmeans"
     n_components: int | None = None
-    eigen_tol: float = 1e-4
+    eigen_tol: float = 1e-3
     n_init: int = 10
     random_state: int | None = None
 

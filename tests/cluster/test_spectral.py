@@ -46,7 +46,9 @@ def test_the_eigenpairs_are_the_lowest_of_the_plain_laplacian(point_set, affinit
         "random_walk": matrix / scale[:, None],
         "symmetric": matrix / np.sqrt(np.outer(scale, scale)),
     }[laplacian]
-    fit = SpectralClustering(2, laplacian=laplacian, n_components=12, n_init=1, **settings)
+    fit = SpectralClustering(
+        2, laplacian=laplacian, n_components=12, eigen_tol=1e-4, n_init=1, **settings
+    )
     values, vectors = fit.fit(point_set).eigenvalues_, fit.eigenvectors_
     np.testing.assert_allclose(values, np.sort(scipy.linalg.eigvals(matrix).real)[:12], atol=1e-5)
     np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=2e-3 * abs(vectors).max())
