@@ -13,7 +13,7 @@ _PERCEPTUAL = ("lab", "oklab")
 
 @dataclass(frozen=True, kw_only=True)
 class Features:
-    """Which features describe a pixel. With blocks, all the pixels of a block are described alike."""
+    """Which features describe a pixel. With blocks, a block's pixels are all described alike."""
 
     weights: tuple[tuple[str, float], ...]
     space: str

@@ -1,4 +1,4 @@
-"""From an image to a few thousand weighted points: colours, sampled pixels, cells or superpixels."""
+"""From an image to a few thousand weighted points: colours, pixels, cells or superpixels."""
 
 import math
 from dataclasses import dataclass
@@ -107,7 +107,7 @@ def reduce(
 
 
 def draw_rows(weights: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """At most `count` rows, drawn in proportion to their weights, and weights that stand for all."""
+    """At most `count` rows, drawn in proportion to their weights, with weights standing for all."""
     if len(weights) <= count:
         return np.arange(len(weights)), weights
     running = np.cumsum(weights)

@@ -42,7 +42,7 @@ class Scene:
 
     image: Image
     mask: np.ndarray | None = None
-    cached: Memo = field(default_factory=lambda: Memo(16))
+    cached: Memo = field(default_factory=lambda: Memo(24))
     """`cached(key, function)` calls the function once, for as long as the key stays in use."""
     _patches: Memo = field(default_factory=lambda: Memo(1))
 

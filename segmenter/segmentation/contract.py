@@ -45,6 +45,11 @@ class Problem:
     deep: np.ndarray | None = None
     """The points' deep features before PCA, if those were asked for."""
 
+    @property
+    def variance(self) -> float:
+        """The points' mean squared distance from their mean: the scale of the whole problem."""
+        return float(((self.points**2).sum(axis=1) * self.weights).sum() / self.weights.sum())
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Chart:
@@ -69,7 +74,7 @@ class Chart:
 class Predictor(Protocol):
     """Classifies new points. A frozen dataclass of arrays, numbers and strings, as models store it.
 
-    It may also have `probabilities(points)`, giving (n, labels), and `outlier_scores(points)`.
+    It may also have `probabilities(points)`, giving (n, labels), and `log_density(points)`.
     """
 
     def predict(self, points: np.ndarray) -> np.ndarray:

@@ -110,7 +110,7 @@ def _outputs_for(result: Segmentation, word: str) -> Iterator[Output]:
             if (density := result.log_density()) is not None:
                 yield "log-density.tif", picture(density)
         case "csv":
-            yield "classes.csv", result.class_rows()
+            yield "classes.csv", result.by_class().class_rows()
         case "regions":
             yield "regions.csv", result.region_rows()
         case "svg" | "geojson":

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -72,15 +73,6 @@ def plan_reduction(
     )
 
 
-def require_carry_over(options: SegmentOptions, name: str) -> None:
-    """Refuse a method whose classes would mean nothing in another image."""
-    if get_method(name).local(options.method_options(name)):
-        raise UsageError(
-            f"the classes of {name}, with these options, belong to one image and do not carry over "
-            f"to others; for a model or a stack use a method such as kmeans or gmm"
-        )
-
-
 def fit(
     reduced: WeightedPoints, options: SegmentOptions, name: str, scene: Scene | None = None
 ) -> Fit:
@@ -104,24 +96,25 @@ def fit(
         return Fit(Clustering(labels=plain), plain, np.arange(len(centres)), NearestCentre(centres))
 
     def run(k: int | None) -> Clustering:
-        asked = dataclasses.replace(problem, k=k)
-        if method.tree:
-            default = method.k and min(method.k, len(problem.points) - 1)
-            asked = dataclasses.replace(problem, k=default, detail=None)
-        return method.fit(asked, own_options)
+        asked = dataclasses.replace(problem, k=k, detail=None if method.tree else problem.detail)
+        key = reduced, name, own_options, k, asked.detail
+        fit_it = partial(method.fit, asked, own_options)
+        return fit_it() if scene is None else scene.cached(key, fit_it)
 
-    def kept(k: int | None) -> Clustering:
-        key = (reduced, name, own_options, None if method.tree else (k, options.detail))
-        return run(k) if scene is None else scene.cached(key, lambda: run(k))
+    def clustered(k: int | None) -> Clustering:
+        if not method.tree:
+            return run(k)
+        whole = run(method.k and min(method.k, len(problem.points) - 1))
+        assert whole.tree is not None
+        # A tree over subclusters may have too few leaves, and is then grown again with more.
+        return run(k) if whole.labels is not None and (k or 0) > whole.tree.leaf_count else whole
 
     k, curve = problem.k, None
     if options.k == "auto" and (method.tree or method.k is not None):
-        k, curve = _choose_k(problem, method, own_options, kept if method.tree else run)
-    clustering = kept(k)
-    if clustering.tree is not None and not isinstance(options.k, int) and curve is None:
-        if options.detail is not None or method.k is None:
-            detail = 0.5 if options.detail is None else options.detail
-            k = (clustering.count_at or _count_at)(detail)
+        k, curve = _choose_k(problem, method, own_options, clustered)
+    clustering = clustered(k)
+    if method.tree and (options.detail is not None or k is None):
+        k = (clustering.count_at or _count_at)(0.5 if options.detail is None else options.detail)
     labels, groups = _cut(problem, clustering, k)
     predictor = clustering.predictor or NearestCentre(problem.points, labels)
     return Fit(clustering, labels, groups, predictor, curve)
@@ -143,12 +136,10 @@ def _plain_labels(problem: Problem, method: Method, local: bool, auto: bool) -> 
     """The answer, if it is one class, or a class for each distinct point; else None."""
     count = len(problem.points)
     flat = problem.scene is not None and problem.scene.is_flat
-    one_asked = problem.k == 1 and not method.tree
+    one_asked = problem.k == 1 and (count <= 2 or not method.tree)
     if flat or one_asked or distinct_rows(problem.points, 1) is not None:
         return np.zeros(count, np.int32)
     enough = MOST_AUTO_CLASSES if auto else problem.k or 2
-    if count <= 2 and enough == 1:
-        return np.zeros(count, np.int32)
     if local:  # equal points far apart may well be different classes
         return np.arange(count, dtype=np.int32) if count <= enough else None
     return distinct_rows(problem.points, enough)

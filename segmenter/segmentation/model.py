@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import SegmenterError
+from ..errors import SegmenterError, UsageError
 from ..features.describe import Features
 from ..features.reduce import Reduction
 from ..features.scaling import Scaling
@@ -136,6 +136,15 @@ class Model:
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise SegmenterError(f"{name}: the model is damaged ({cause}); save it again") from None
+
+
+def require_carry_over(options: SegmentOptions, name: str) -> None:
+    """Refuse a method whose classes would mean nothing in another image."""
+    if get_method(name).local(options.method_options(name)):
+        raise UsageError(
+            f"the classes of {name}, with these options, belong to one image and do not carry over "
+            f"to others; use a method such as kmeans or gmm"
+        )
 
 
 def kept_settings(options: SegmentOptions) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The settings of `segment`: those of the pipeline, joined by those of every method."""
 
 import dataclasses
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,6 +19,7 @@ SAVE_WORDS = (
 EDITS = ("split", "merge", "rename", "recolour", "hide")
 AFTER_FIT = (*EDITS, "smooth", "min_size", "connected", "pixel_size", "unit", "opacity", "save")
 """The options that leave the fitted classes as they are, so that edits outlast a change."""
+_WITH_MODEL = (*AFTER_FIT, "mask", "background", "tolerance", "deep_model", "model", "save_model")
 MOST_CLASSES = 4096
 
 
@@ -90,7 +92,7 @@ class PipelineOptions(Options):
     min_size: int | None = _more(
         None, Number(0, whole=True), "Give regions of fewer pixels than this to their neighbours."
     )
-    connected: bool = _more(False, Switch(), "Give each connected region an id of its own.")
+    connected: bool | None = _more(None, Switch(), "Give each connected region an id of its own.")
 
     split: tuple[int, ...] = _more(
         (), Several(CLASS_ID), "Split these classes in two; each new half takes the next free id."
@@ -124,6 +126,8 @@ class PipelineOptions(Options):
             raise UsageError("k and detail both set the number of classes; give one of them")
         if self.model is not None and self.shared:
             raise UsageError("a saved model is already shared by all inputs; leave out shared")
+        if self.method == "all" and (self.shared or self.save_model is not None):
+            raise UsageError("all compares the methods and makes no model; choose one method")
 
     def method_name(self, *, carry_over: bool = False) -> str:
         """The method to run. `carry_over` says that its classes will be used on other images."""
@@ -137,14 +141,18 @@ class PipelineOptions(Options):
         options = get_method(name).options
         return options(**{entry.name: getattr(self, entry.name) for entry in declared(options)})
 
-    def reject_unused(self) -> None:
-        """Refuse an option of another method, which would otherwise be silently ignored."""
+    def reject_unused(self, given: Container[str]) -> None:
+        """Refuse any of the `given` options that has been set but would have no effect."""
         changed = self.changed()
         for entry in declared(type(self)):
+            if entry.name not in given or entry.name not in changed:
+                continue
+            if self.model is not None and entry.name not in _WITH_MODEL:
+                raise UsageError(f"a saved model is applied as it is, so leave out {entry.flag}")
             users = entry.when.get("method")
-            if users and entry.name in changed and self.method_name() not in (*users, "all"):
+            if users and self.method != "all" and self.method_name() not in users:
                 names = " or ".join(name for name in users if name != "auto")
-                raise UsageError(f"{entry.name} is an option of {names}; choose that with -m")
+                raise UsageError(f"{entry.flag} is an option of {names}; choose that with -m")
 
     def unedited(self) -> Self:
         """These settings without the edits, which hold only for the classes of one fit."""

@@ -1,5 +1,6 @@
 """A segmentation: its labels, classes and measurements, and the edits that make another of it."""
 
+import dataclasses
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,8 +15,7 @@ from . import charts, rows, views
 from .classes import SegmentClass, default_colour
 from .contract import Chart
 from .division import Division
-from .fitting import require_carry_over
-from .model import Model
+from .model import Model, require_carry_over
 from .options import AFTER_FIT, SegmentOptions
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Segmentation:
         self.method = division.model.method
         self._workspace = workspace
         self._model = division.model.edited(options)
-        self._connected = bool(self._model.settings.get("connected"))
+        self.connected = bool(self._model.settings.get("connected"))
 
     def __repr__(self) -> str:
         return f"<Segmentation of {self.image.name} by {self.method}>"
@@ -82,18 +82,25 @@ class Segmentation:
     @property
     def labels(self) -> np.ndarray:
         """(H, W): each pixel's id in `classes`, from 1; 0 where pixels are left out."""
-        return self.regions[0] if self._connected else self.class_labels
+        return self.regions[0] if self.connected else self.class_labels
 
     @cached_property
     def classes(self) -> tuple[SegmentClass, ...]:
         """In the order of their ids. With `connected`, there is one for each region."""
-        if not self._connected:
+        if not self.connected:
             return self.whole_classes
         owners = (self.whole_classes[number - 1] for number in self.regions[1].tolist())
         return tuple(
             SegmentClass(number, owner.name, default_colour(number), owner.hidden)
             for number, owner in enumerate(owners, 1)
         )
+
+    def by_class(self) -> "Segmentation":
+        """This segmentation without `connected`, so with one id for each whole class."""
+        if not self.connected:
+            return self
+        options = dataclasses.replace(self.options, connected=False)
+        return Segmentation(self._workspace, options, self.division)
 
     def preview_labels(self, step: int) -> np.ndarray:
         """About `class_labels[::step, ::step]`, quickly: without clean-up or refined borders."""
@@ -127,7 +134,7 @@ class Segmentation:
     @cached_property
     def measurements(self) -> "Measurements":
         """Row i is the class with the id i + 1. Means are in the file's own units."""
-        key = "measurements", self._connected, self.pixel_size
+        key = "measurements", self.connected, self.pixel_size
         return self._kept(key, lambda: self._measure(self.labels, len(self.classes)))
 
     def class_rows(self) -> list[dict[str, Any]]:
@@ -261,5 +268,5 @@ class Segmentation:
         """The ids, before merging, of the class that now has this id."""
         if not 1 <= number <= len(self.classes):
             raise UsageError(f"there is no class {number}; the ids are 1 to {len(self.classes)}")
-        whole = self.regions[1][number - 1] if self._connected else number
+        whole = self.regions[1][number - 1] if self.connected else number
         return np.unique(self.division.model.id_of_part[self._model.id_of_part == whole]).tolist()

@@ -12,7 +12,7 @@ from ..features.reduce import CELL_REDUCTIONS, Reduction, Sample, draw_rows, gat
 from ..image import ImageSource
 from . import fitting
 from .division import unedited_model
-from .model import Model, PixelType
+from .model import Model, PixelType, require_carry_over
 from .options import SegmentOptions
 from .registry import get_method
 from .workspace import Workspace
@@ -33,7 +33,7 @@ class ImageSample:
 def sample(image: ImageSource, options: SegmentOptions, image_count: int) -> ImageSample:
     """This image's share of the sample for `image_count` images. It depends on no other image."""
     name = options.method_name(carry_over=True)
-    fitting.require_carry_over(options, name)
+    require_carry_over(options, name)
     scene = Workspace(image).scene(options)
     reduction = fitting.plan_reduction(scene, options, name, shared=True)
     pixel_type = PixelType.of(scene.image)

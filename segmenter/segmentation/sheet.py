@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -31,7 +32,12 @@ class Trial:
     seconds: float = 0.0
     scores: dict[str, float] = field(default_factory=dict)
     thumbnail: PIL.Image.Image | None = None
-    error: str = ""
+    error: str | None = None
+
+    def row(self) -> dict[str, Any]:
+        """Its line in a table."""
+        figures = {"classes": self.classes, "seconds": round(self.seconds, 4), **self.scores}
+        return {"method": self.method, **({} if self.error else figures), "error": self.error}
 
 
 def compare_methods(image: ImageSource, options: SegmentOptions | None = None) -> list[Trial]:

@@ -12,9 +12,9 @@ from ..features.scene import Memo, Scene
 from ..image import ImageSource, apply_profile, as_image
 from ..progress import checkpoint
 from .division import Division, unedited_model
-from .fitting import fit, plan_reduction, require_carry_over
+from .fitting import fit, plan_reduction
 from .masks import pixels_in_use
-from .model import Model, PixelType
+from .model import Model, PixelType, require_carry_over
 from .options import SegmentOptions
 from .result import Segmentation
 
@@ -29,7 +29,7 @@ def segment(image: ImageSource, **settings: Any) -> Segmentation:
         result.class_rows()    # pixels, share and area of each class
     """
     options = SegmentOptions.from_settings(settings)
-    options.reject_unused()
+    options.reject_unused(settings)
     result = Workspace(image).segment(options)
     if options.save_model is not None:
         result.model().save(options.save_model)
