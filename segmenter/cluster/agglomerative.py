@@ -11,8 +11,8 @@ from ..metrics.distances import Distances
 from .base import Clusterer, as_points, as_weights, require_choice, require_count
 from .linkage_centres import merge_centres
 from .linkage_graph import merge_along_edges
-from .linkage_rows import LINKAGES, merge_rows
-from .merging import Merges
+from .linkage_rows import merge_rows
+from .merging import LINKAGES, Merges
 from .neighbours import KDTree
 from .spanning import minimum_spanning_tree
 from .tree import MergeTree
@@ -81,7 +81,7 @@ class AgglomerativeClustering(Clusterer):
 
     def _merge(self, points: np.ndarray, weights: np.ndarray) -> Merges:
         if self.linkage in ("centroid", "ward"):
-            return merge_centres(points, weights, self.linkage == "ward")
+            return merge_centres(points, weights, self.linkage)
         if self.linkage == "single" and self.metric == "euclidean":
             edges, lengths = minimum_spanning_tree(KDTree.build(points))
             return Merges(edges[:, 0], edges[:, 1], lengths)
@@ -96,12 +96,8 @@ class AgglomerativeClustering(Clusterer):
             distances = Distances.between(points, self.metric, np.float64)
             hosts = np.array([distances.rows(i)[0, real].argmin() for i in weightless[:, None]])
         subset = points[np.ix_(real, real)] if self.metric == "precomputed" else points[real]
-        first, second, heights = self._merge(subset, weights[real])
-        return Merges(
-            np.append(weightless, real[first]),
-            real[np.append(hosts, second)],
-            np.append(np.zeros(len(hosts)), heights),
-        )
+        joining = Merges(weightless, real[hosts], np.zeros(len(hosts)))
+        return joining.then(self._merge(subset, weights[real]).renumbered(real))
 
     def _merge_adjacent(self, points: np.ndarray, weights: np.ndarray) -> Merges:
         edges = self._edges(points)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from .linkage_rows import CENTROID, LINKAGES, WARD, combine
-from .merging import Merges, greedy_merging
+from .linkage_rows import combine
+from .merging import CENTROID, LINKAGES, WARD, Merges, greedy_merging
 
 
 class _Graph(NamedTuple):

@@ -2,7 +2,8 @@
 
 A merge combines two rows. Writing the result into every other row as well would miss the cache
 once a row, so each row catches up with the log of merges when it is next read. A lone point's row
-is recomputed, not kept, and so at most half of the matrix ever exists.
+is recomputed, not kept, and so at most half of the matrix ever exists. Among Euclidean points of
+few dimensions, most merges are made by centres beforehand, and the rows are those of what is left.
 """
 
 from typing import NamedTuple
@@ -10,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from ..metrics.distances import Distances, distance_row
+from ..metrics.distances import TILE, Distances, distance_row
+from ..threads import map_items
 from .base import require_memory
-from .merging import Merges, greedy_merging
-
-LINKAGES = ("single", "complete", "average", "centroid", "ward")
-SINGLE, COMPLETE, AVERAGE, CENTROID, WARD = range(len(LINKAGES))
+from .linkage_centres import merge_centres
+from .merging import AVERAGE, COMPLETE, LINKAGES, Merges, greedy_merging
+from .tree import MergeTree
 
 _SCRATCH = 2  # the first rows hold those of lone points while they are read
 
@@ -40,10 +41,19 @@ class _Rows(NamedTuple):
 def merge_rows(points: np.ndarray, weights: np.ndarray, linkage: str, metric: str) -> Merges:
     """All merges of points with positive weights, or of a matrix of their distances."""
     count = len(points)
-    row_count = count // 2 + _SCRATCH
     way_out = "use ward linkage or a connectivity graph, or reduce the points with Birch"
-    require_memory(8.0 * row_count * count, f"{linkage} linkage of {count:,} points", way_out)
+    require_memory(4.0 * count**2, f"{linkage} linkage of {count:,} points", way_out)
+    if metric == "euclidean":
+        early = merge_centres(points, weights, linkage)
+        left = count - len(early.heights)
+        if left <= count // 2:
+            labels = MergeTree.from_merges(*early, count).cut(left)
+            matrix = _between_clusters(points, weights, labels, linkage == "average")
+            late = merge_rows(matrix, np.bincount(labels, weights), linkage, "precomputed")
+            return early.then(late.renumbered(np.unique(labels, return_index=True)[1]))
+
     distances = Distances.between(points, metric, np.float64)
+    row_count = count // 2 + _SCRATCH
     free = np.arange(row_count - 1, _SCRATCH - 1, -1)
     state = _Rows(
         distances,
@@ -58,6 +68,61 @@ def merge_rows(points: np.ndarray, weights: np.ndarray, linkage: str, metric: st
         counts=np.array([0, len(free)]),
     )
     return _merge_all(state, count)
+
+
+def _between_clusters(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, average: bool
+) -> np.ndarray:
+    """The matrix of the mean, or else the greatest, distance between the points of two clusters."""
+    order = np.argsort(labels, kind="stable")
+    shares = (weights / np.bincount(labels, weights)[labels])[order]
+    labels = labels[order]
+    distances = Distances.between(points[order], "euclidean", np.float64)
+    size = 1 + (1 << 22) // points.size
+
+    def measure(start: int) -> np.ndarray:
+        stop = min(start + size, len(labels))
+        part = np.zeros((labels[stop - 1] - labels[start] + 1, labels[-1] + 1))
+        _add_distances(distances, shares, labels, average, start, stop, distances.new_rows(2), part)
+        return part
+
+    matrix = np.zeros((labels[-1] + 1,) * 2)
+    starts = range(0, len(labels), size)
+    for start, part in zip(starts, map_items(measure, starts), strict=True):
+        rows = matrix[labels[start] : labels[start] + len(part)]
+        (np.add if average else np.maximum)(rows, part, out=rows)
+    return matrix + matrix.T
+
+
+@kernel(fastmath=True)
+def _add_distances(
+    distances: Distances,
+    shares: np.ndarray,
+    labels: np.ndarray,
+    average: bool,
+    start: int,
+    stop: int,
+    scratch: np.ndarray,
+    part: np.ndarray,
+) -> None:
+    """What the points from `start` to `stop`, sorted by cluster, add to the upper triangle."""
+    skipped = start // TILE
+    later = Distances(distances.points, distances.tiles[skipped:], distances.form)
+    row, pooled, offset = scratch[0], scratch[1], skipped * TILE
+    for i in range(start, stop):
+        distance_row(later, i, row)
+        share = shares[i]
+        for j in range(len(labels) - offset):
+            pooled[j] = pooled[j] + share * row[j] if average else max(pooled[j], row[j])
+        if i + 1 < stop and labels[i + 1] == labels[i]:
+            continue
+        out = part[labels[i] - labels[start]]
+        for j in range(i + 1, len(labels)):
+            if labels[j] > labels[i]:
+                so_far, more = out[labels[j]], pooled[j - offset]
+                out[labels[j]] = so_far + shares[j] * more if average else max(so_far, more)
+        for j in range(len(pooled)):
+            pooled[j] = 0
 
 
 @kernel(inner=True)

@@ -15,7 +15,11 @@ import numpy as np
 from ..jit import Kernel, kernel
 from ..progress import checkpoint
 
+STOP = -1
 _SECONDS_BETWEEN_CHECKPOINTS = 0.02
+
+LINKAGES = ("single", "complete", "average", "centroid", "ward")
+SINGLE, COMPLETE, AVERAGE, CENTROID, WARD = range(len(LINKAGES))
 
 
 class Merges(NamedTuple):
@@ -24,6 +28,13 @@ class Merges(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     heights: np.ndarray
+
+    def renumbered(self, leaves: np.ndarray) -> "Merges":
+        """The same merges, with leaf i called `leaves[i]`."""
+        return Merges(leaves[self.first], leaves[self.second], self.heights)
+
+    def then(self, later: "Merges") -> "Merges":
+        return Merges(*map(np.append, self, later))
 
 
 class _Queue(NamedTuple):
@@ -40,8 +51,9 @@ def greedy_merging(nearest: Kernel, merge: Kernel) -> Callable[[Any, int], Merge
     """Make a function `(state, count) -> Merges` from two inner kernels.
 
     `nearest(state, a)` returns the cluster that is cheapest to merge with cluster `a`, and the
-    float64 cost, which is infinite if there is none. `merge(state, kept, gone)` makes cluster
-    `kept` the union of the two. A merge may change only the costs that involve those two.
+    float64 cost, which is infinite if there is none; or the cluster `STOP`, to end the merging.
+    `merge(state, kept, gone)` makes cluster `kept` the union of the two. A merge may change only
+    the costs that involve those two.
     """
 
     @kernel
@@ -55,6 +67,9 @@ def greedy_merging(nearest: Kernel, merge: Kernel) -> Callable[[Any, int], Merge
             if changed[b] > looked[a]:
                 partners[a], costs[a] = nearest(state, a)
                 looked[a] = done
+                if partners[a] == STOP:
+                    costs[a] = np.inf  # at the head, where it ends the loop
+                    break
             else:
                 merge(state, a, b)
                 merges.first[done], merges.second[done], merges.heights[done] = a, b, costs[a]

@@ -7,7 +7,7 @@ from sklearn.datasets import make_blobs
 from sklearn.neighbors import kneighbors_graph
 
 from segmenter.cluster import AgglomerativeClustering, BisectingKMeans
-from segmenter.cluster.linkage_rows import LINKAGES
+from segmenter.cluster.merging import LINKAGES
 from segmenter.errors import Cancelled, SegmenterError, UsageError
 from segmenter.progress import Watcher, watching
 
@@ -20,10 +20,17 @@ def test_the_whole_tree_is_scipys(point_set, linkage):
     np.testing.assert_allclose(tree.linkage, hierarchy.linkage(point_set, linkage), 1e-9)
 
 
-@pytest.mark.parametrize("linkage", ["ward", "centroid"])
+@pytest.mark.parametrize("linkage", LINKAGES[1:])
 @pytest.mark.parametrize("count", [2, 3, 64, 65, 2000])
 def test_passing_over_blocks_misses_no_merge(linkage, count):
     points = np.random.default_rng(count).standard_t(3, size=(count, 2))
+    tree = AgglomerativeClustering(linkage=linkage).fit(points).tree_
+    np.testing.assert_allclose(tree.linkage, hierarchy.linkage(points, linkage), 1e-9)
+
+
+@pytest.mark.parametrize("linkage", ["complete", "average"])
+def test_many_dimensions_where_centres_rule_out_nothing_match_scipy(linkage):
+    points = np.random.default_rng(0).normal(size=(200, 60))
     tree = AgglomerativeClustering(linkage=linkage).fit(points).tree_
     np.testing.assert_allclose(tree.linkage, hierarchy.linkage(points, linkage), 1e-9)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from segmenter import cluster
-from segmenter.cluster.linkage_rows import LINKAGES
+from segmenter.cluster.merging import LINKAGES
 from segmenter.errors import SegmenterError
 
 METHODS = [
