@@ -51,7 +51,9 @@ def test_the_eigenpairs_are_the_lowest_of_the_plain_laplacian(point_set, affinit
     )
     values, vectors = fit.fit(point_set).eigenvalues_, fit.eigenvectors_
     np.testing.assert_allclose(values, np.sort(scipy.linalg.eigvals(matrix).real)[:12], atol=1e-5)
-    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=2e-3 * abs(vectors).max())
+    np.testing.assert_allclose(
+        matrix @ vectors, vectors * values, atol=1e-3 * abs(matrix).max() * abs(vectors).max()
+    )
 
 
 @pytest.mark.parametrize("laplacian", LAPLACIANS)
