@@ -97,11 +97,9 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
     level = _DEFLATE_LEVELS[result.effort - 1]
     kind, ratio = png.best_filter(rows)
     if result.effort >= _TRY_FILTERS_FROM:
-        trial_level = level if result.effort == 9 else 6
+        trial_level = 9 if result.effort == 9 else 6
         streams = map_items(lambda kind: png.deflate_rows(rows, kind, trial_level), png.FILTERS)
         kind = int(np.argmin([len(stream) for stream in streams]))
-        if trial_level == level:
-            return streams[kind]
     elif np.ptp(result.palette[:, :3], axis=1).any():
         kind = png.FILTERS[0]
     return png.deflate_rows(rows, kind, 9 if level == 6 and ratio < _REPETITIVE else level)

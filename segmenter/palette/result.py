@@ -14,7 +14,7 @@ class Quantized:
     """What `quantize` gives."""
 
     palette: np.ndarray = field(repr=False)
-    """uint8, (n, 3) RGB, or (n, 4) if the image has alpha. Translucent first, then dark to light."""
+    """uint8, (n, 3) RGB, or (n, 4) if the image has alpha."""
     indices: np.ndarray = field(repr=False)
     """uint8, (H, W), or (frames, H, W) for an animation."""
     quality: float

@@ -35,6 +35,8 @@ class Shrunk:
     """Why `data` holds the original's picture instead, if it does."""
     psnr: float = math.inf
     ssim: float = 1.0
+    reduced: bool = False
+    """Whether the input had more bits or channels than those, which the scores do not see."""
 
 
 def shrink(
@@ -91,7 +93,10 @@ def shrink(
         reason = "a palette image would be larger"
         data, suffix = strip_metadata(contents), suffix or own_suffix
         return Shrunk(data=data, suffix=suffix, quantized=result, kept=reason)
-    return Shrunk(data=data, suffix=suffix or ".png", quantized=result, **_scores(source, result))
+    scores = _scores(source, result)
+    return Shrunk(
+        data=data, suffix=suffix or ".png", quantized=result, reduced=source.reduced, **scores
+    )
 
 
 def _scores(source: Source, result: Quantized) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ..errors import SegmenterError
 from ..image import Image, ImageSource, apply_profile, as_image, probe_image, read_frames, to_8bit
 from ..image.model import strips
 from ..image.profiles import is_srgb
-from ..image.reading import check_pixel_count, source_name
+from ..image.reading import check_pixel_count
 from .space import CLEAR, LEAST_OPAQUE, pack
 
 _PAGE_DURATION = 1000.0  # milliseconds, for the pages of a stack
@@ -23,6 +23,8 @@ class Source:
     pixels: np.ndarray
     """(frames, H, W) packed colours."""
     plays: int
+    reduced: bool
+    """Whether the frames had more than 8 bits, or channels that are not grey or RGB."""
 
     @property
     def rows(self) -> np.ndarray:
@@ -43,17 +45,16 @@ def load_source(
     max_pixels: int | None = None,
 ) -> Source:
     """A profile is kept unless the colours must be `in_srgb`. The limit covers all the frames."""
-    plays = 0
-    if isinstance(image, str | os.PathLike | bytes):
-        frames: list[Image] = []
-        for frame in read_frames(image, max_pixels=max_pixels):
-            if len(frames) == 1:
-                info = probe_image(image)
-                plays, height = info.plays, info.height * info.frame_count
-                check_pixel_count(source_name(image), info.width, height, max_pixels)
-            frames.append(_prepare(frame, in_srgb))
-    else:
-        frames = [_prepare(as_image(image), in_srgb)]
+    plays, reduced, frames = 0, False, list[Image]()
+    file = image if isinstance(image, str | os.PathLike | bytes) else None
+    for frame in [as_image(image)] if file is None else read_frames(file, max_pixels=max_pixels):
+        if file is not None and len(frames) == 1:
+            info = probe_image(file)
+            check_pixel_count(frame.name, info.width, info.height * info.frame_count, max_pixels)
+            plays = info.plays
+        shallow = to_8bit(frame)
+        reduced |= shallow is not frame
+        frames.append(_settle_profile(shallow, in_srgb))
     first = frames[0]
     if any((frame.height, frame.width) != (first.height, first.width) for frame in frames):
         raise SegmenterError(f"{first.name}: its pages differ in size; save them as separate files")
@@ -65,11 +66,10 @@ def load_source(
         if binary_alpha and frame.has_alpha:
             for rows in strips(*packed.shape):
                 packed[rows] = np.where(packed[rows] >> 31, packed[rows] | LEAST_OPAQUE, CLEAR)
-    return Source(frames, pixels, plays)
+    return Source(frames, pixels, plays, reduced)
 
 
-def _prepare(frame: Image, in_srgb: bool) -> Image:
-    frame = to_8bit(frame)
+def _settle_profile(frame: Image, in_srgb: bool) -> Image:
     if is_srgb(frame.icc_profile):  # it would cost some kilobytes and change nothing
         return dataclasses.replace(frame, icc_profile=None)
     is_grey = frame.colour.shape[2] == 1  # a palette is RGB, and cannot carry a grey profile

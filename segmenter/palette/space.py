@@ -18,7 +18,7 @@ CLEAR = u32(0)
 LEAST_VISIBLE = u32(1 << 24)
 LEAST_OPAQUE = u32(255 << 24)
 
-# Tuned for SSIMULACRA2 and CIEDE2000 on photographs, icons and screens that the benchmarks do not use.
+# Tuned for SSIMULACRA2 and CIEDE2000 on photographs, icons and screens outside the benchmarks.
 _FLARE = f32(0.003)  # light that the screen reflects; it hides differences near black
 _CHROMA = f32(1.25)
 _OPACITY = f32(0.4)  # about the distance from mid-grey to black or to white
