@@ -105,7 +105,7 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 _ARITHMETIC = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div"}
-_BITWISE = {"and": "and_", "or": "or_", "lshift": "shl", "rshift": "ashr"}
+_BITWISE = {"and": "and_", "or": "or_", "xor": "xor", "lshift": "shl", "rshift": "ashr"}
 for _name, _instruction in (_ARITHMETIC | _BITWISE).items():
     _define(getattr(operator, f"__{_name}__"), _arithmetic(_instruction))
     _define(getattr(operator, f"__i{_name}__"), _arithmetic(_instruction))
@@ -278,3 +278,32 @@ def exp(x: Any) -> Any:
         fma(fma(fma(fma(fma(r, 1 / 720, 1 / 120), r, 1 / 24), r, 1 / 6), r, 0.5), r, 1), r, 1
     )
     return where(x < -87.0, 0.0, series * as_floats((to_ints(power) + 127) << 23))
+
+
+@intrinsic
+def shuffle(typing: Any, low: Any, high: Any, indices: Any) -> Any:
+    """Lanes picked from two vectors, 0 to 15 from `low`. Quick only if the indices are constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        every = ir.Constant(ir.VectorType(ir.IntType(32), 2 * LANES), list(range(2 * LANES)))
+        both = builder.shuffle_vector(values[0], values[1], every)
+        result = ir.Constant(_LLVM[low], None)
+        for lane in map(ir.IntType(32), range(LANES)):
+            element = builder.extract_element(both, builder.extract_element(values[2], lane))
+            result = builder.insert_element(result, element, lane)
+        return result
+
+    return low(low, low, _INTS), generate
+
+
+@intrinsic
+def dot_pairs(typing: Any, a: Any, b: Any) -> Any:
+    """Take each int32 as two int16, and give `a.low * b.low + a.high * b.high`."""
+
+    def emit(builder: Any, vector: _Vector, *values: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(width), 2 * LANES) for width in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(v, narrow), wide) for v in values))
+        halves = (ir.Constant(_LLVM[_INTS], list(range(k, 2 * LANES, 2))) for k in (0, 1))
+        return builder.add(*(builder.shuffle_vector(products, products, h) for h in halves))
+
+    return _INTS(a, b), _lanewise(emit)
