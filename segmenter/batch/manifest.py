@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ..errors import SegmenterError
-from ..files import atomic_write, write_bytes
+from ..files import atomic_write, cache_folder, write_bytes
 
 STATE_FOLDER = ".segmenter"
 _HEADER = {"format": "segmenter-manifest", "version": 1}
@@ -67,7 +67,7 @@ class Entry:
     error: str = ""
     summary: str = ""
     figures: Mapping[str, Any] = field(default_factory=dict)
-    rows: Sequence[Mapping[str, Any]] = ()
+    rows: Sequence[Mapping[str, Any]] = field(default_factory=list)
     input_bytes: int = 0
     seconds: float = 0.0
     outputs: list[Output] = field(default_factory=list)
@@ -197,10 +197,7 @@ class Ledger:
     """
 
     def __init__(self, folder: str, command: str) -> None:
-        import platformdirs
-
-        cache = os.environ.get("SEGMENTER_CACHE") or platformdirs.user_cache_dir("segmenter", False)
-        self._cache = Path(cache, f"written-{_HEADER['version']}")
+        self._cache = cache_folder() / f"written-{_HEADER['version']}"
         self._scope = command, os.path.realpath(folder)
         self._added: dict[str, Entry] = {}
 

@@ -108,7 +108,10 @@ def _score(original: Item, copy: Item, max_pixels: int) -> Scores:
     for first, second in zip_longest(_frames(a, max_pixels), _frames(b, max_pixels)):
         if first is None or second is None:
             raise SegmenterError(f"{original.source}: {copy.source} has another number of frames")
-        errors.append(10 ** (-psnr(first, second) / 10))
+        try:
+            errors.append(10 ** (-psnr(first, second) / 10))
+        except SegmenterError as mismatch:
+            raise SegmenterError(f"{original.source} and {copy.source}: {mismatch}") from None
         similarities.append(ssim(first, second))
         if first.colour.shape[2] in (1, 3):
             differences.append(ciede2000(first, second))

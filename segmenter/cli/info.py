@@ -1,4 +1,4 @@
-"""Describe images and .svq files from their headers, without decoding them.
+"""Describe images and .svq files, and name those that are damaged.
 
 Examples:
   segmenter info photo.svq
@@ -15,6 +15,7 @@ from ..errors import SegmenterError
 from . import flags, terminal
 from .sources import files_in, is_svq, print_failure, size_of, source_of
 
+_MOST_CHECKED_PIXELS = 50_000_000
 _DEPTHS = {"uint8": "8 bits", "uint16": "16 bits", "float32": "floating point"}
 
 
@@ -56,13 +57,17 @@ def _facts(item: Item) -> dict[str, Any]:
         from ..codec import describe
 
         return describe(source)
-    from ..image import probe_image
+    from ..image import probe_image, read_frames
 
     header, size = probe_image(source), size_of(source)
+    pixels = header.width * header.height * header.frame_count
+    if pixels <= _MOST_CHECKED_PIXELS:
+        for _ in read_frames(source):  # a file that was cut short has a sound header
+            pass
     return dataclasses.asdict(header) | {
         "bytes": size,
         "ratio": header.frame_bytes * header.frame_count / size,
-        "bpp": 8 * size / (header.width * header.height * header.frame_count),
+        "bpp": 8 * size / pixels,
     }
 
 
