@@ -88,7 +88,7 @@ def _bits_below(word: np.uint64, bit: np.uint64) -> np.uint64:
     return (bits * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
-@kernel
+@kernel(counted=False)
 def _mark(pixels: np.ndarray, colour_bytes: int, mask: np.ndarray, present: np.ndarray) -> None:
     for pixel in range(len(pixels)):
         if not len(mask) or mask[pixel]:
@@ -96,7 +96,7 @@ def _mark(pixels: np.ndarray, colour_bytes: int, mask: np.ndarray, present: np.n
             present[word] |= bit
 
 
-@kernel
+@kernel(counted=False)
 def _list_colours(present: np.ndarray, before: np.ndarray, values: np.ndarray) -> None:
     row = 0
     for word in range(len(present)):
@@ -112,7 +112,7 @@ def _list_colours(present: np.ndarray, before: np.ndarray, values: np.ndarray) -
             row += 1
 
 
-@kernel
+@kernel(counted=False)
 def _count(
     pixels: np.ndarray,
     colour_bytes: int,
@@ -127,7 +127,7 @@ def _count(
             counts[before[word] + _bits_below(present[word], bit)] += 1
 
 
-@kernel
+@kernel(counted=False)
 def _paint(
     pixels: np.ndarray,
     colour_bytes: int,

@@ -94,9 +94,12 @@ class Scene:
     @cached_property
     def picture(self) -> np.ndarray:
         """The image at working size, (h, w, C) float32: CIELAB, or channels that span about 100."""
+        is_8bit = self.image.pixels.dtype == np.uint8
+        if is_8bit and self.channels == 3 and self.anchors.shape == self.shape:
+            return from_srgb(self.image.colour, "lab")
         small = shrink(self.image.samples, self.channels, self.flat_mask, self.anchors.shape)
         low, high = 0.0, 255.0
-        if self.image.pixels.dtype != np.uint8:  # deep images seldom fill their range
+        if not is_8bit:  # deep images seldom fill their range
             used = small if self.picture_mask is None else small[self.picture_mask]
             low, high = map(float, np.percentile(used, (0.1, 99.9)))
             if low == high:

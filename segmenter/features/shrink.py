@@ -107,7 +107,7 @@ def _shrink_rows(
                 small[y, x, channel] /= total if total > 0 else np.float32(1)
 
 
-@kernel
+@kernel(counted=False)
 def _move_onto_mask(mask: np.ndarray, anchors: np.ndarray) -> None:
     height, width = mask.shape
     for y in range(anchors.shape[0]):

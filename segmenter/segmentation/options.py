@@ -87,7 +87,10 @@ class PipelineOptions(Options):
     )
 
     smooth: int | None = _more(
-        None, Number(0, 32, whole=True), "Smooth the labels over this radius, keeping to edges."
+        None,
+        Number(0, 32, whole=True),
+        "Smooth the labels over this radius, keeping to edges, and dissolve the false rims that "
+        "blur leaves between classes. Use 2 to measure areas.",
     )
     min_size: int | None = _more(
         None, Number(0, whole=True), "Give regions of fewer pixels than this to their neighbours."

@@ -37,6 +37,7 @@ class Segmentation:
         self._workspace = workspace
         self._model = division.model.edited(options)
         self.connected = bool(self._model.settings.get("connected"))
+        self._tidying = tuple(self._model.settings.get(name, 0) for name in ("smooth", "min_size"))
 
     def __repr__(self) -> str:
         return f"<Segmentation of {self.image.name} by {self.method}>"
@@ -46,25 +47,17 @@ class Segmentation:
     @cached_property
     def class_labels(self) -> np.ndarray:
         """(H, W): each pixel's id in `whole_classes`, or 0."""
-        smooth, min_size = (self._model.settings.get(name) for name in ("smooth", "min_size"))
 
         def label() -> np.ndarray:
             checkpoint("labelling", 0.6)
-            labels = self.division.paint_ids(self._id_of_part)
-            if smooth or min_size:
-                from .cleanup import remove_small_regions, smooth_labels
-
-                labels = smooth_labels(labels, self.image.colour, smooth) if smooth else labels
-                labels = remove_small_regions(labels, min_size) if min_size else labels
-            return labels
+            return _clean_up(self.division.paint_ids(self._id_of_part), self.image, *self._tidying)
 
         return self._kept("labels", label)
 
     @cached_property
     def _kept(self) -> Memo:
         """What follows from the labels alone, shared with results that differ only in names."""
-        clean_up = [self._model.settings.get(name) for name in ("smooth", "min_size")]
-        key = self.division, self._id_of_part.tobytes(), *clean_up
+        key = self.division, self._id_of_part.tobytes(), self._tidying
         return self._workspace.labellings(key, lambda: Memo(4))
 
     @property
@@ -270,3 +263,15 @@ class Segmentation:
             raise UsageError(f"there is no class {number}; the ids are 1 to {len(self.classes)}")
         whole = self.regions[1][number - 1] if self.connected else number
         return np.unique(self.division.model.id_of_part[self._model.id_of_part == whole]).tolist()
+
+
+def _clean_up(labels: np.ndarray, image: Image, radius: int, min_size: int) -> np.ndarray:
+    if not radius and not min_size:
+        return labels
+    from .cleanup import remove_small_regions, smooth_labels
+    from .rims import remove_rims
+
+    if radius:
+        labels = smooth_labels(labels, image.colour, radius)
+        labels = remove_rims(labels, image.samples, image.colour.shape[2], max(radius, 2))
+    return remove_small_regions(labels, min_size) if min_size else labels
