@@ -10,7 +10,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,12 +28,18 @@ Segmenter = Callable[[np.ndarray], Iterator[np.ndarray]]
 """Yields an RGB image's labels with the default settings, and then at each other scale."""
 
 
-def photos(data: Path, split: str, count: int | None = None) -> Iterator[tuple[np.ndarray, list]]:
-    """`count` images spread over a split, each with its truths."""
+class Photo(NamedTuple):
+    name: str
+    pixels: np.ndarray
+    truths: list[np.ndarray]
+
+
+def photos(data: Path, split: str, count: int | None = None) -> Iterator[Photo]:
+    """`count` images spread over a split, or all of them."""
     paths = sorted((data / "bsds" / "images" / split).glob("*.jpg"))
     for path in paths[:: max(len(paths) // (count or len(paths)), 1)][:count]:
         truths = read_mat(data / "bsds" / "truth" / split / f"{path.stem}.mat")
-        yield segmenter.read_image(path).pixels, truths
+        yield Photo(path.stem, segmenter.read_image(path).pixels, truths)
 
 
 def ours(method: str, scales: Sequence[dict] | None = None, **settings: Any) -> Segmenter:
@@ -73,11 +79,11 @@ def sklearn_kmeans(image: np.ndarray) -> Iterator[np.ndarray]:
 PEERS = {"felzenszwalb": felzenszwalb, "sklearn-kmeans": sklearn_kmeans}
 
 
-def score(run: Segmenter, images: Sequence[tuple[np.ndarray, list]]) -> list[float]:
+def score(run: Segmenter, images: Sequence[Photo]) -> list[float]:
     """ODS covering, PRI and VI; then the default's covering and its milliseconds an image."""
-    next(run(images[0][0]))  # load kernels and libraries
+    next(run(images[0].pixels))  # load kernels and libraries
     seconds, scored = [], []
-    for image, truths in images:
+    for _, image, truths in images:
         start = time.perf_counter()
         results = run(image)
         first = next(results)

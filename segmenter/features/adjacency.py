@@ -59,6 +59,25 @@ def region_sums(labels: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np
     return sizes, sums
 
 
+@kernel(inner=True)
+def find_border(
+    low: int, high: int, count: int, pairs: np.ndarray, latest: np.ndarray, earlier: np.ndarray
+) -> int:
+    """The row of `pairs` for two regions. If not among the first `count`, it is added.
+
+    The borders of a region with lower ones form a list: `latest[region]`, then `earlier`.
+    """
+    border = latest[high]
+    while border >= 0 and pairs[border, 0] != low:
+        border = earlier[border]
+    if border < 0:
+        border = count
+        pairs[border, 0], pairs[border, 1] = low, high
+        earlier[border] = latest[high]
+        latest[high] = border
+    return border
+
+
 @kernel
 def _trace(
     labels: np.ndarray,
@@ -68,7 +87,6 @@ def _trace(
     latest: np.ndarray,
     earlier: np.ndarray,
 ) -> tuple[int, int]:
-    """The borders of a region with lower ones form a list: `latest[region]`, then `earlier`."""
     pair_count = crack_count = 0
     for start in range(0, len(labels), width):
         for downwards in range(2):
@@ -82,15 +100,8 @@ def _trace(
                 low, high = labels[first], labels[second]
                 if low < 0:
                     continue
-                border = latest[high]
-                while border >= 0 and pairs[border, 0] != low:
-                    border = earlier[border]
-                if border < 0:
-                    border = pair_count
-                    pair_count += 1
-                    pairs[border, 0], pairs[border, 1] = low, high
-                    earlier[border] = latest[high]
-                    latest[high] = border
+                border = find_border(low, high, pair_count, pairs, latest, earlier)
+                pair_count += border == pair_count
                 cracks[crack_count, 0], cracks[crack_count, 1] = first, second
                 cracks[crack_count, 2] = border
                 crack_count += 1

@@ -5,7 +5,7 @@ log-odds that a border separates objects. The first judges each border between s
 second judges borders between growing regions, and the weakest of those are removed in rounds.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,8 +24,10 @@ Judge = Callable[[RegionGraph], np.ndarray]
 """Gives the log-odds of each border of a graph."""
 
 WEIGHTS = Path(__file__).with_name("linkage.npz")
-_WALK_STEPS = (6, 40, 250)
+_WALK_STEPS = (5, 25, 100)
 _WALKERS = 2 * LANES
+_HASTE, _PATIENCE = 1.35, 30
+"""Of the borders of n regions, a round may remove n ** _HASTE / _PATIENCE: one when n is 20."""
 _MOST_GROWTH = 0.25
 """A region that grows by more than this share in a round is judged again before it goes on."""
 
@@ -59,15 +61,15 @@ class Network:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Round:
-    """One round of merging: the graph as it was judged, and what was done about it."""
+    """One round of merging."""
 
-    graph: RegionGraph
     odds: np.ndarray
-    """The log-odds of each of the graph's borders."""
+    """The log-odds of each border that there was."""
     removed: np.ndarray
     """The borders that went, weakest first."""
     into: np.ndarray
-    """Each region's number in the next round."""
+    """Each region's number in the result."""
+    result: RegionGraph
 
 
 def border_strengths(evidence: Evidence) -> np.ndarray:
@@ -75,28 +77,30 @@ def border_strengths(evidence: Evidence) -> np.ndarray:
     return chance(_network("borders")(local_terms(evidence)))
 
 
-def merge_regions(evidence: Evidence, embeddings: Sequence[np.ndarray] = ()) -> MergeTree:
-    """The tree over the superpixels. A height is the chance that its border is a real one."""
-    prefix = "deep_" if len(embeddings) else ""
-    odds = _network(f"{prefix}borders")(local_terms(evidence, embeddings))
-    return grow_tree(first_graph(evidence, odds, embeddings), _network(f"{prefix}regions").judge)
+def merge_regions(evidence: Evidence, deep: np.ndarray | None = None) -> MergeTree:
+    """The tree over the superpixels. A height is the chance that its border is a real one.
+
+    `deep` is each superpixel's pooled deep features, for which there is a second pair of networks.
+    """
+    prefix = "" if deep is None else "deep_"
+    odds = _network(f"{prefix}borders")(local_terms(evidence, deep))
+    return grow_tree(first_graph(evidence, odds, deep), _network(f"{prefix}regions").judge)
 
 
-def local_terms(evidence: Evidence, embeddings: Sequence[np.ndarray] = ()) -> np.ndarray:
+def local_terms(evidence: Evidence, deep: np.ndarray | None = None) -> np.ndarray:
     """What the first network reads."""
-    graph = RegionGraph.of(evidence, np.zeros_like(evidence.lengths), (), embeddings)
+    graph = RegionGraph.of(evidence, np.zeros_like(evidence.lengths), (), _embeddings(deep))
     return np.hstack([profile_terms(evidence), graph.terms()])
 
 
-def first_graph(
-    evidence: Evidence, odds: np.ndarray, embeddings: Sequence[np.ndarray] = ()
-) -> RegionGraph:
+def first_graph(evidence: Evidence, odds: np.ndarray, deep: np.ndarray | None) -> RegionGraph:
     """The graph that merging starts from, given the first network's verdicts."""
     strengths = chance(odds)
     walks = _walk(evidence, evidence.lengths * chance(-2 * odds - 3))
     bounds = np.arange(len(walks) + 1) * _WALKERS
     apart = np.log(angle_gaps(np.hstack(walks), bounds, evidence.pairs) + np.float32(1e-5))
-    return RegionGraph.of(evidence, strengths, (odds, strengths**2, apart), (*walks, *embeddings))
+    border_terms = odds, strengths**2, apart
+    return RegionGraph.of(evidence, strengths, border_terms, [*walks, *_embeddings(deep)])
 
 
 def rounds(graph: RegionGraph, judge: Judge) -> Iterator[Round]:
@@ -105,27 +109,40 @@ def rounds(graph: RegionGraph, judge: Judge) -> Iterator[Round]:
         checkpoint()
         odds = judge(graph)
         count = len(graph.sizes)
-        weakest = np.argsort(odds, kind="stable")[: max(int(min(count**1.35 / 30, count / 2)), 1)]
+        quota = max(int(min(count**_HASTE / _PATIENCE, count / 2)), 1)
+        weakest = np.argsort(odds, kind="stable")[:quota]
         into = np.arange(count, dtype=np.int32)
         removed = weakest[
             : _remove(weakest, graph.pairs, graph.sizes.copy(), np.zeros(count), into)
         ]
-        into = np.unique(into, return_inverse=True)[1].astype(np.int32)
-        yield Round(graph=graph, odds=odds, removed=removed, into=into)
+        into = (np.cumsum(into == np.arange(count), dtype=np.int32) - 1)[into]
         graph = graph.merged(into)
+        yield Round(odds=odds, removed=removed, into=into, result=graph)
 
 
 def grow_tree(graph: RegionGraph, judge: Judge) -> MergeTree:
-    """Record the rounds as a tree."""
+    """Record the rounds as a tree.
+
+    Parts that a mask keeps apart are joined last, by likeness of colour, at heights above 1.
+    """
     leaf_count = len(graph.sizes)
-    leaves = np.arange(leaf_count)
-    ends, odds = [np.empty((0, 2), int)], [np.empty(0)]
-    for done in rounds(graph, judge):
-        ends.append(leaves[done.graph.pairs[done.removed]])
-        odds.append(done.odds[done.removed])
-        leaves = leaves[np.unique(done.into, return_index=True)[1]]
-    heights = np.maximum.accumulate(chance(np.concatenate(odds)))
-    return MergeTree.from_merges(*np.concatenate(ends).T, heights, leaf_count)
+    leaves = np.arange(leaf_count)  # one leaf of each region
+    ends, heights = [np.empty((0, 2), int)], [np.empty(0)]
+    for step in rounds(graph, judge):
+        ends.append(leaves[graph.pairs[step.removed]])
+        heights.append(chance(step.odds[step.removed]))
+        graph = step.result
+        leaves[step.into] = leaves.copy()
+        leaves = leaves[: len(graph.sizes)]
+    if len(leaves) > 1:
+        from ..cluster.linkage_centres import merge_centres
+
+        *sides, costs = merge_centres(graph.colours.astype(float), graph.sizes.astype(float), True)
+        ends.append(leaves[np.column_stack(sides)])
+        heights.append(1.05 + costs / (5 * costs.max() + 1e-9))
+    first, second = np.concatenate(ends).T
+    rising = np.maximum.accumulate(np.concatenate(heights))
+    return MergeTree.from_merges(first, second, rising, leaf_count)
 
 
 def chance(odds: np.ndarray) -> np.ndarray:
@@ -137,6 +154,11 @@ def chance(odds: np.ndarray) -> np.ndarray:
 def _network(name: str) -> Network:
     with np.load(WEIGHTS) as arrays:
         return Network.from_arrays(arrays, name)
+
+
+def _embeddings(deep: np.ndarray | None) -> list[np.ndarray]:
+    """Deep features as they are, and less what the whole picture has in common."""
+    return [] if deep is None else [deep, deep - deep.mean(axis=0)]
 
 
 def _walk(evidence: Evidence, openness: np.ndarray) -> list[np.ndarray]:

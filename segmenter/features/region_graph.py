@@ -10,14 +10,17 @@ from typing import Self
 import numpy as np
 
 from ..jit import kernel
+from .adjacency import find_border
 from .evidence import COLOUR, ENERGIES, GRADIENTS, Evidence
 
-# The columns of `RegionGraph.insides`; the mean responses follow them.
-_SIZE, _FRAME, _Y, _X, _RIM, _RIM_STRENGTH = range(6)
-_RESPONSES = 6
-# The columns of `RegionGraph.borders`. The signed ones change sign with the order of the pair.
-_LENGTH, _STRENGTH = 0, 6
-_NORMAL, _STEP, _SIGNED = slice(1, 3), slice(3, 6), slice(1, 6)
+# The columns of `RegionGraph.insides`. The frame is the length along the picture's edge, and the
+# rim is that of the superpixels' borders. The 16 responses come last.
+_SIZE, _FRAME, _Y, _X, _RIM, _RIM_STRENGTH, _LIGHTNESS, _CHROMA = range(8)
+_GRADIENTS, _ENERGIES = _LIGHTNESS + GRADIENTS.start, _LIGHTNESS + ENERGIES.start
+# Where the parts of `RegionGraph.borders` start. The normal and the step in colour change sign with
+# the order of the pair. Everything from the strength on goes to the linkage as a mean.
+_LENGTH, _NORMAL, _STEP, _STRENGTH = 0, 1, 3, 6
+_TRAITS, _CONTRASTS = 13, 13
 _LEAST_GAP = 1e-3
 _WORD_BLUR = 6.0
 """Colour words this far apart count as partly the same."""
@@ -51,11 +54,10 @@ class RegionGraph:
         """The graph of the superpixels. The terms are averaged along borders as these grow."""
         pairs, lengths, profiles = evidence.pairs, evidence.lengths, evidence.profiles
         sizes = evidence.sizes.astype(np.float32)[:, None]
-        count, labels = len(sizes), evidence.labels
-        frame = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+        count = len(sizes)
         insides = _columns(
             sizes,
-            np.bincount(frame[frame >= 0], minlength=count),
+            evidence.frames,
             evidence.positions * sizes,
             _around(pairs, lengths, count),
             _around(pairs, lengths * strengths, count),
@@ -88,9 +90,9 @@ class RegionGraph:
         return self.insides[:, _SIZE]
 
     @property
-    def responses(self) -> np.ndarray:
-        """(n, 16): each region's mean responses."""
-        return self.insides[:, _RESPONSES:] / self.insides[:, _SIZE, None]
+    def colours(self) -> np.ndarray:
+        """(n, 3): each region's mean colour."""
+        return self.insides[:, _LIGHTNESS:_GRADIENTS] / self.insides[:, _SIZE, None]
 
     @property
     def strengths(self) -> np.ndarray:
@@ -100,16 +102,12 @@ class RegionGraph:
     def merged(self, into: np.ndarray) -> Self:
         """The graph once each region has become number `into[region]`."""
         count = int(into.max()) + 1
-        ends = into[self.pairs]
-        flipped = ends[:, 0] > ends[:, 1]
-        ends[flipped] = ends[flipped, ::-1]
-        keys = np.where(ends[:, 0] == ends[:, 1], -1, ends[:, 0] * np.int64(count) + ends[:, 1])
-        kept, border_into = np.unique(np.append(keys, -1), return_inverse=True)
-        borders = self.borders.copy()
-        borders[flipped, _SIGNED] *= -1
+        pairs, borders = np.empty_like(self.pairs), np.zeros_like(self.borders)
+        latest, earlier = np.full(count, -1, np.int32), np.empty(len(pairs), np.int32)
+        kept = _join_borders(self.pairs, self.borders, into, pairs, borders, latest, earlier)
         return type(self)(
-            pairs=np.column_stack(np.divmod(kept[1:], count)).astype(np.int32),
-            borders=sum_rows(borders, border_into[:-1], len(kept))[1:],
+            pairs=pairs[:kept],
+            borders=borders[:kept],
             insides=sum_rows(self.insides, into, count),
             descriptors=sum_rows(self.descriptors, into, count),
             bounds=self.bounds,
@@ -124,49 +122,13 @@ class RegionGraph:
 
     def terms(self) -> np.ndarray:
         """(m, terms): what the linkage reads. The order of a pair changes nothing."""
-        sizes, count = self.sizes, len(self.insides)
-        lengths, strengths = self.borders[:, _LENGTH], self.borders[:, _STRENGTH]
-        along = self.borders / lengths[:, None]
-        means = self.insides / sizes[:, None]
-        responses = means[:, _RESPONSES:]
-        rim, rim_strength = (_around(self.pairs, sums, count) for sums in (lengths, strengths))
-        outline = rim + self.insides[:, _FRAME] + 1
-        traits = _columns(
-            np.log(sizes / sizes.sum()),
-            np.log(outline**2 / sizes),
-            self.insides[:, _FRAME] / outline,
-            means[:, _Y],
-            np.abs(means[:, _X]),
-            responses[:, 0],
-            responses[:, GRADIENTS],
-            rim_strength / (rim + 1),
-            (self.insides[:, _RIM_STRENGTH] - rim_strength) / (self.insides[:, _RIM] - rim + 20),
-        )
-        first, second = self.pairs.T
-        swap = sizes[first] > sizes[second]
-        smaller, larger = np.where(swap, second, first), np.where(swap, first, second)
-        change = responses[larger] - responses[smaller]
-        logged = _columns(
-            lengths,
-            lengths / outline[smaller],
-            lengths / outline[larger],
-            1 + np.abs(along[:, _STEP.start]),
-            1 + _lengths(along[:, _STEP][:, 1:]),
-            1 + np.abs(change[:, 0]),
-            1 + _lengths(change[:, COLOUR][:, 1:]),
-            0.05 + _lengths(change[:, GRADIENTS]),
-            0.05 + _lengths(change[:, ENERGIES]),
-            np.full(len(lengths), count),
-        )
-        return _columns(
-            np.log(logged),
-            np.abs(along[:, _NORMAL]),
-            along[:, _STRENGTH:],
-            self.gaps(),
-            traits[smaller],
-            traits[larger],
-            np.full(len(lengths), strengths.sum() / lengths.sum()),
-        )
+        rims = np.zeros((len(self.insides), 2), np.float32)
+        traits = np.empty((len(self.insides), _TRAITS), np.float32)
+        along = self.borders[:, _STRENGTH:] / self.borders[:, _LENGTH, None]
+        between = np.empty((len(self.pairs), _CONTRASTS + 2 * _TRAITS), np.float32)
+        _describe_regions(self.pairs, self.borders, self.insides, rims, traits)
+        _describe_pairs(self.pairs, self.borders, self.insides, rims, traits, between)
+        return np.concatenate([along, self.gaps(), between], axis=1)
 
 
 def profile_terms(evidence: Evidence) -> np.ndarray:
@@ -231,6 +193,116 @@ def _lengths(vectors: np.ndarray) -> np.ndarray:
 def _around(pairs: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """For each region, the sum of a value over its borders."""
     return np.bincount(pairs.ravel(), values.repeat(2), count)
+
+
+@kernel(fastmath=True)
+def _describe_regions(
+    pairs: np.ndarray,
+    borders: np.ndarray,
+    insides: np.ndarray,
+    rims: np.ndarray,
+    traits: np.ndarray,
+) -> None:
+    """Fill in each region's rim (its borders' length and summed strength), and its traits."""
+    for border in range(len(pairs)):
+        for side in range(2):
+            rims[pairs[border, side], 0] += borders[border, _LENGTH]
+            rims[pairs[border, side], 1] += borders[border, _STRENGTH]
+    area = 0.0
+    for region in range(len(insides)):
+        area += insides[region, _SIZE]
+    for region in range(len(insides)):
+        sums, rim, strength = insides[region], rims[region, 0], rims[region, 1]
+        size, outline = sums[_SIZE], rim + sums[_FRAME] + 1
+        traits[region, 0] = _log(size / area)
+        traits[region, 1] = _log(outline**2 / size)
+        traits[region, 2] = sums[_FRAME] / outline
+        traits[region, 3] = sums[_Y] / size
+        traits[region, 4] = abs(sums[_X]) / size
+        traits[region, 5] = strength / (rim + 1)
+        # How strong the borders were that the region has swallowed.
+        traits[region, 6] = (sums[_RIM_STRENGTH] - strength) / (sums[_RIM] - rim + 20)
+        traits[region, 7] = sums[_LIGHTNESS] / size
+        for index in range(_ENERGIES - _GRADIENTS):
+            traits[region, 8 + index] = sums[_GRADIENTS + index] / size
+
+
+@kernel(fastmath=True)
+def _describe_pairs(
+    pairs: np.ndarray,
+    borders: np.ndarray,
+    insides: np.ndarray,
+    rims: np.ndarray,
+    traits: np.ndarray,
+    terms: np.ndarray,
+) -> None:
+    """Each border's contrasts, then the traits of its smaller and of its larger side."""
+    all_length = all_strength = 0.0
+    for region in range(len(rims)):
+        all_length += rims[region, 0]
+        all_strength += rims[region, 1]
+    stage = _log(len(insides))
+    for border in range(len(pairs)):
+        a, b = pairs[border, 0], pairs[border, 1]
+        if insides[a, _SIZE] > insides[b, _SIZE]:
+            a, b = b, a
+        sums, row = borders[border], terms[border]
+        length = sums[_LENGTH]
+        row[0] = _log(length)
+        row[1] = _log(length / (rims[a, 0] + insides[a, _FRAME] + 1))
+        row[2] = _log(length / (rims[b, 0] + insides[b, _FRAME] + 1))
+        row[3] = abs(sums[_NORMAL]) / length
+        row[4] = abs(sums[_NORMAL + 1]) / length
+        # Steps that keep their sign along the whole border are not texture.
+        row[5] = _log(1 + abs(sums[_STEP]) / length)
+        row[6] = _log(1 + np.sqrt(sums[_STEP + 1] ** 2 + sums[_STEP + 2] ** 2) / length)
+        row[7] = _log(1 + _distance(insides, a, b, _LIGHTNESS, _CHROMA))
+        row[8] = _log(1 + _distance(insides, a, b, _CHROMA, _GRADIENTS))
+        row[9] = _log(0.05 + _distance(insides, a, b, _GRADIENTS, _ENERGIES))
+        row[10] = _log(0.05 + _distance(insides, a, b, _ENERGIES, insides.shape[1]))
+        row[11] = stage
+        row[12] = all_strength / all_length
+        for index in range(_TRAITS):
+            row[_CONTRASTS + index] = traits[a, index]
+            row[_CONTRASTS + _TRAITS + index] = traits[b, index]
+
+
+@kernel(inner=True, fastmath=True)
+def _distance(insides: np.ndarray, a: int, b: int, start: int, stop: int) -> float:
+    """The distance between two regions' means in a run of columns."""
+    per_a, per_b, squares = 1 / insides[a, _SIZE], 1 / insides[b, _SIZE], 0.0
+    for column in range(start, stop):
+        squares += (insides[a, column] * per_a - insides[b, column] * per_b) ** 2
+    return np.sqrt(squares)
+
+
+@kernel(inner=True, fastmath=True)
+def _log(value: float) -> float:
+    return np.log(np.float32(value))
+
+
+@kernel
+def _join_borders(
+    old_pairs: np.ndarray,
+    old_borders: np.ndarray,
+    into: np.ndarray,
+    pairs: np.ndarray,
+    borders: np.ndarray,
+    latest: np.ndarray,
+    earlier: np.ndarray,
+) -> int:
+    """Add up the old borders that now lie between the same two regions, and count the new ones."""
+    count = 0
+    for old in range(len(old_pairs)):
+        a, b = into[old_pairs[old, 0]], into[old_pairs[old, 1]]
+        if a != b:
+            border = find_border(min(a, b), max(a, b), count, pairs, latest, earlier)
+            count += border == count
+            source, total = old_borders[old], borders[border]
+            for column in range(len(source)):
+                flipped = a > b and _NORMAL <= column < _STRENGTH
+                total[column] += -source[column] if flipped else source[column]
+    return count
 
 
 @kernel

@@ -1,21 +1,23 @@
-"""Filter responses on a working-size picture: blur, gradients and oriented texture energy."""
+"""Filter responses on a working-size picture: blur, gradients and oriented texture energy.
+
+Responses vary slowly, so they are kept at half size: a quarter of the work, and they fit the cache.
+"""
 
 import numpy as np
 
 from ..jit import kernel
-from ..threads import map_items
 
-TEXTURE_SCALES = (0.7, 1.8)
-"""The Gaussian widths, in pixels, at which texture is measured."""
-_POOLING = 2.5
-"""The width over which energy is averaged."""
+DERIVATIVES = 10
+"""Two first and three second derivatives, at two scales."""
+_FINE, _COARSE, _POOLING = 0.7, 0.8, 1.2
+"""Gaussian widths: the first in pixels, the others in half-size pixels."""
 
 
 def texture_responses(picture: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
     """(h, w, 8): the log energy of the first channel in four directions at two scales."""
-    lightness = fill_masked(picture[..., :1], mask)[..., 0]
-    scales = map_items(lambda sigma: oriented_texture(lightness, sigma)[1], TEXTURE_SCALES)
-    return interleave(np.concatenate(scales))
+    height, width, _ = picture.shape
+    energies = oriented_texture(fill_masked(picture[..., :1], mask)[..., 0])[1]
+    return np.dstack(energies)[np.arange(height)[:, None] // 2, np.arange(width) // 2]
 
 
 def fill_masked(picture: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
@@ -27,78 +29,86 @@ def fill_masked(picture: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     return picture[*distance_transform_edt(~mask, return_distances=False, return_indices=True)]
 
 
-def blur(plane: np.ndarray, sigma: float) -> np.ndarray:
-    """An (h, w) plane under a Gaussian filter, as float32. Its rim is repeated outwards."""
+def halve(plane: np.ndarray) -> np.ndarray:
+    """The means of 2 x 2 blocks of an (h, w) plane. An odd last row or column stands alone."""
+    half = np.empty([(side + 1) // 2 for side in plane.shape], np.float32)
+    _halve(np.require(plane, np.float32, ["C", "W"]), half)
+    return half
+
+
+def blur(plane: np.ndarray, sigma: float, margin: int = 0) -> np.ndarray:
+    """An (h, w) plane, its rim repeated outwards, under a Gaussian filter; with a margin around."""
     taps = np.exp(-0.5 * (np.arange(int(2.5 * sigma) + 2) / sigma) ** 2)
     taps = (taps / (2 * taps.sum() - 1)).astype(np.float32)
-    blurred = np.empty(plane.shape, np.float32)
-    line = np.empty(plane.shape[1] + 2 * len(taps), np.float32)
-    _blur(np.require(plane, np.float32, ["C", "W"]), taps, line, blurred)
+    blurred = np.empty([side + 2 * margin for side in plane.shape], np.float32)
+    line = np.empty(blurred.shape[1] + 2 * len(taps), np.float32)
+    _blur(np.require(plane, np.float32, ["C", "W"]), taps, margin, line, blurred)
     return blurred
 
 
-def log_gradient(planes: np.ndarray, sigma: float) -> np.ndarray:
-    """(h, w): the log of 1 plus the change of (C, h, w) planes over a width of `sigma`."""
-    squares = np.zeros(planes.shape[1:], np.float32)
+def log_gradient(planes: list[np.ndarray], sigma: float) -> np.ndarray:
+    """(h, w): the log of 1 plus the planes' joint change over a width of twice `sigma`."""
+    squares = np.zeros(planes[0].shape, np.float32)
     for plane in planes:
-        _add_squared_gradient(np.pad(blur(plane, sigma), 1, "edge"), squares)
-    np.sqrt(squares, out=squares)
-    squares *= sigma
-    squares += 1
-    return np.log(squares, out=squares)
+        _add_squared_gradient(blur(plane, sigma, 1), squares)
+    return np.log(np.sqrt(squares, out=squares) * np.float32(sigma) + 1)
 
 
-def oriented_texture(plane: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
-    """The texture of an (h, w) plane at one scale.
+def oriented_texture(plane: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The texture of an (h, w) plane, at half size.
 
-    Returns its five first and second derivatives, compressed in length so that faint patterns
-    count too, and the pooled log energy across, down, and along the two diagonals.
+    Returns (h/2, w/2, DERIVATIVES) derivatives, compressed in length so that faint patterns count
+    too; and for each scale, the pooled log energy across, down, and along the two diagonals.
     """
-    derivatives = np.empty((5, *plane.shape), np.float32)
-    energies = np.empty((4, *plane.shape), np.float32)
-    _differentiate(np.pad(blur(plane, sigma), 1, "edge"), np.float32(sigma), derivatives, energies)
-    for energy in energies:
-        np.log(blur(energy, _POOLING) + np.float32(0.25), out=energy)
-    return derivatives, energies
+    half = halve(plane)
+    derivatives = np.empty((*half.shape, DERIVATIVES), np.float32)
+    energies = np.empty((2, 4, *half.shape), np.float32)
+    _differentiate(blur(plane, _FINE, 1), 2, _FINE, derivatives, 0, energies[0])
+    _differentiate(blur(half, _COARSE, 1), 1, _COARSE, derivatives, 5, energies[1])
+    pooled = (blur(energy, _POOLING) for scale in energies for energy in scale)
+    return derivatives, [np.log(energy + np.float32(0.25)) for energy in pooled]
 
 
-def interleave(planes: np.ndarray) -> np.ndarray:
-    """(C, h, w) float32 planes as one (h, w, C) picture, several times as fast as numpy's copy."""
-    picture = np.empty((*planes.shape[1:], len(planes)), np.float32)
-    _interleave(np.ascontiguousarray(planes), picture)
-    return picture
+@kernel
+def _halve(plane: np.ndarray, half: np.ndarray) -> None:
+    height, width = plane.shape
+    for y in range(len(half)):
+        upper, lower, result = plane[2 * y], plane[min(2 * y + 1, height - 1)], half[y]
+        result[-1] = (upper[-1] + lower[-1]) * 0.5
+        for x in range(width // 2):
+            total = (upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1])
+            result[x] = total * np.float32(0.25)
 
 
 @kernel(fastmath=True)
-def _blur(plane: np.ndarray, taps: np.ndarray, line: np.ndarray, blurred: np.ndarray) -> None:
+def _blur(
+    plane: np.ndarray, taps: np.ndarray, margin: int, line: np.ndarray, blurred: np.ndarray
+) -> None:
+    """Filter down into `line`, then along it. Slices keep indices positive, so loops vectorize."""
     height, width = plane.shape
-    margin = len(taps)
-    middle = line[margin:]
-    for y in range(height):
-        row, result, centre = plane[y], blurred[y], taps[0]
+    reach, last = len(taps), height - 1
+    inside, outside = line[reach + margin :], line[reach:]
+    for y in range(-margin, height + margin):
+        row, result, centre = plane[min(max(y, 0), last)], blurred[y + margin], taps[0]
         for x in range(width):
-            middle[x] = centre * row[x]
-        for step in range(1, margin):
-            above, below, tap = (
-                plane[max(y - step, 0)],
-                plane[min(y + step, height - 1)],
-                taps[step],
-            )
+            inside[x] = centre * row[x]
+        for step in range(1, reach):
+            above, below, tap = plane[max(y - step, 0)], plane[min(y + step, last)], taps[step]
             for x in range(width):
-                middle[x] += tap * (above[x] + below[x])
-        for x in range(margin):
-            line[x], middle[width + x] = middle[0], middle[width - 1]
-        for x in range(width):
-            result[x] = centre * middle[x]
-        for step in range(1, margin):
-            left, right, tap = line[margin - step :], line[margin + step :], taps[step]
-            for x in range(width):
+                inside[x] += tap * (above[x] + below[x])
+        for x in range(reach + margin):
+            line[x], inside[width + x] = inside[0], inside[width - 1]
+        for x in range(len(result)):
+            result[x] = centre * outside[x]
+        for step in range(1, reach):
+            left, right, tap = line[reach - step :], line[reach + step :], taps[step]
+            for x in range(len(result)):
                 result[x] += tap * (left[x] + right[x])
 
 
 @kernel(fastmath=True)
 def _add_squared_gradient(padded: np.ndarray, squares: np.ndarray) -> None:
-    for y in range(squares.shape[0]):
+    for y in range(len(squares)):
         above, row, below, result = padded[y], padded[y + 1], padded[y + 2], squares[y]
         for x in range(len(result)):
             result[x] += (row[x + 2] - row[x]) ** 2 + (below[x + 1] - above[x + 1]) ** 2
@@ -106,46 +116,29 @@ def _add_squared_gradient(padded: np.ndarray, squares: np.ndarray) -> None:
 
 @kernel(fastmath=True)
 def _differentiate(
-    padded: np.ndarray, sigma: float, derivatives: np.ndarray, energies: np.ndarray
+    padded: np.ndarray,
+    stride: int,
+    sigma: float,
+    derivatives: np.ndarray,
+    first: int,
+    energies: np.ndarray,
 ) -> None:
-    half, root_half, one = np.float32(0.5), np.float32(0.5**0.5), np.float32(1)
-    first, second = sigma * half, sigma * sigma
-    for y in range(derivatives.shape[1]):
-        above, row, below = padded[y], padded[y + 1], padded[y + 2]
-        dx, dy, dxx = derivatives[0, y], derivatives[1, y], derivatives[2, y]
-        dyy, dxy = derivatives[3, y], derivatives[4, y]
-        across, down, falling, rising = (
-            energies[0, y],
-            energies[1, y],
-            energies[2, y],
-            energies[3, y],
-        )
-        # Each loop writes few rows: with more, LLVM cannot rule out overlaps and stays scalar.
-        for x in range(len(dx)):
-            dx[x] = (row[x + 2] - row[x]) * first
-            dxx[x] = (row[x + 2] - row[x + 1] + row[x] - row[x + 1]) * second
-        for x in range(len(dx)):
-            dy[x] = (below[x + 1] - above[x + 1]) * first
-            dyy[x] = (below[x + 1] - row[x + 1] + above[x + 1] - row[x + 1]) * second
-        for x in range(len(dx)):
-            dxy[x] = (below[x + 2] - below[x] - above[x + 2] + above[x]) * (first * first)
-        for x in range(len(dx)):
-            across[x] = np.sqrt(dx[x] ** 2 + dxx[x] ** 2)
-            down[x] = np.sqrt(dy[x] ** 2 + dyy[x] ** 2)
-        for x in range(len(dx)):
-            bend = (dxx[x] + dyy[x]) * half
-            falling[x] = np.sqrt(((dx[x] + dy[x]) * root_half) ** 2 + (bend + dxy[x]) ** 2)
-            rising[x] = np.sqrt(((dx[x] - dy[x]) * root_half) ** 2 + (bend - dxy[x]) ** 2)
-        for index in range(5):
-            values = derivatives[index, y]
-            for x in range(len(dx)):
-                values[x] /= one + across[x] + down[x]
-
-
-@kernel
-def _interleave(planes: np.ndarray, picture: np.ndarray) -> None:
-    channels, height, width = planes.shape
-    for y in range(height):
-        for channel in range(channels):
-            for x in range(width):
-                picture[y, x, channel] = planes[channel, y, x]
+    """Fill five channels of `derivatives`, from `first` on, and the four planes of `energies`."""
+    for row in range(derivatives.shape[0]):
+        y = row * stride
+        above, level, below = padded[y], padded[y + 1], padded[y + 2]
+        for column in range(derivatives.shape[1]):
+            x = column * stride
+            dx = (level[x + 2] - level[x]) * (sigma / 2)
+            dy = (below[x + 1] - above[x + 1]) * (sigma / 2)
+            dxx = (level[x + 2] - 2 * level[x + 1] + level[x]) * sigma**2
+            dyy = (below[x + 1] - 2 * level[x + 1] + above[x + 1]) * sigma**2
+            dxy = (below[x + 2] - below[x] - above[x + 2] + above[x]) * (sigma**2 / 4)
+            bend = (dxx + dyy) / 2
+            across, down = np.sqrt(dx**2 + dxx**2), np.sqrt(dy**2 + dyy**2)
+            energies[0, row, column], energies[1, row, column] = across, down
+            energies[2, row, column] = np.sqrt((dx + dy) ** 2 / 2 + (bend + dxy) ** 2)
+            energies[3, row, column] = np.sqrt((dx - dy) ** 2 / 2 + (bend - dxy) ** 2)
+            scale = 1 / (1 + across + down)
+            for index, value in enumerate((dx, dy, dxx, dyy, dxy)):
+                derivatives[row, column, first + index] = value * scale

@@ -7,8 +7,10 @@ from ..contract import Clustering, Method, Problem
 
 # The log-odds of the weakest border that is kept at detail 0.5, chosen for covering on a held-out
 # part of BSDS train, and how far they move between detail 0 and detail 1.
-_MIDDLE_ODDS = 0.0
+_MIDDLE_ODDS = -0.25
 _ODDS_RANGE = 6.0
+# One region is seldom the answer wanted, so the last border stays unless it is fainter than this.
+_FAINT = 0.15
 
 
 def fit(problem: Problem, options: Options) -> Clustering:
@@ -18,11 +20,12 @@ def fit(problem: Problem, options: Options) -> Clustering:
     scene = problem.scene
     assert scene is not None
     evidence = gather_evidence(scene.picture, scene.picture_mask, problem.cells)
-    tree = merge_regions(evidence)
+    tree = merge_regions(evidence, problem.deep)
 
     def count_at(detail: float) -> int:
         odds = _MIDDLE_ODDS + (0.5 - detail) * _ODDS_RANGE
-        return max(tree.count_at(1 / (1 + math.exp(-odds))), 2)
+        count = tree.count_at(1 / (1 + math.exp(-odds)))
+        return max(count, min(tree.count_at(_FAINT), 2))
 
     return Clustering(tree=tree, count_at=count_at)
 

@@ -1,0 +1,1 @@
+"""Scripts that refit the tables and weights which ship with the package."""
