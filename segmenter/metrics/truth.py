@@ -1,10 +1,30 @@
-"""Reading the segmentations in BSDS `.mat` files."""
+"""Reading segmentations: label images, colour-coded pictures and BSDS `.mat` files."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 
 from ..errors import SegmenterError
+from ..image import as_image, probe_image
+from ..image.formats import MAX_PIXELS
+
+
+def read_label_image(
+    source: str | os.PathLike[str] | bytes, max_pixels: int = MAX_PIXELS
+) -> np.ndarray:
+    """(H, W) ids. Those of a picture in colours count from 1, with 0 for its clear pixels."""
+    image = as_image(source, max_pixels=max_pixels)
+    if probe_image(source).format == "JPEG":
+        raise SegmenterError(f"{image.name}: JPEG blurs labels into new ones; save them as PNG")
+    first, *others = np.moveaxis(image.colour, 2, 0)
+    ids = first
+    if not all(np.array_equal(first, channel) for channel in others):
+        colours = np.ascontiguousarray(image.colour).view(f"V{image.colour[0, 0].nbytes}")
+        ids = np.unique(colours, return_inverse=True)[1].reshape(first.shape) + 1
+    elif image.alpha is not None and not image.alpha.all():
+        ids = ids + np.float32(1)  # so that black is not taken for clear
+    return ids if image.alpha is None else np.where(image.alpha > 0, ids, 0)
 
 
 def read_mat(path: str | os.PathLike[str]) -> list[np.ndarray]:
@@ -12,7 +32,7 @@ def read_mat(path: str | os.PathLike[str]) -> list[np.ndarray]:
     from scipy.io import loadmat
 
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
+        with Path(path).open("rb") as file:
             contents = loadmat(file, variable_names=("groundTruth", "segs"))
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise SegmenterError(f"{path}: cannot read it: {error.strerror}") from error
