@@ -14,6 +14,7 @@ from .kmedoids import KMedoids as KMedoids
 from .limbo import Limbo as Limbo
 from .meanshift import MeanShift as MeanShift
 from .meanshift import estimate_bandwidth as estimate_bandwidth
+from .mincut import minimum_cut as minimum_cut
 from .minibatch import MiniBatchKMeans as MiniBatchKMeans
 from .optics import OPTICS as OPTICS
 from .rock import Rock as Rock

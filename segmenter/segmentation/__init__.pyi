@@ -1,4 +1,5 @@
 from .classes import SegmentClass as SegmentClass
+from .cutout import cut_out as cut_out
 from .exports import export as export
 from .exports import export_pages as export_pages
 from .exports import save as save
