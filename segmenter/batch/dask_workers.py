@@ -7,8 +7,8 @@ files: the run itself names the outputs and keeps the manifest.
 import dataclasses
 import logging
 import os
+import pkgutil
 import time
-from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cache
@@ -72,10 +72,13 @@ class DaskWorkers(Workers):
             checkpoint()
             time.sleep(0.1)
         # This needs nothing of ours on the other side, so it also finds where we are missing.
-        versions = self._client.get_versions(packages=["segmenter"])
-        check_version("the scheduler", _version_in(versions["scheduler"]), __version__)
-        for worker, report in versions["workers"].items():
-            check_version(f"the worker at {worker}", _version_in(report), __version__)
+        ask = pkgutil.resolve_name, "segmenter:__version__"
+        try:
+            _check_version("the scheduler", self._client.run_on_scheduler(*ask), __version__)
+        except ImportError as missing:
+            _check_version("the scheduler", missing, __version__)
+        for worker, answer in self._client.run(*ask, on_error="return").items():
+            _check_version(f"the worker at {worker}", answer, __version__)
         for worker, sees in self._client.run(os.path.lexists, shared_path).items():
             if os.path.lexists(shared_path) and not sees:
                 raise SegmenterError(
@@ -137,14 +140,10 @@ class DaskWorkers(Workers):
             self._client.close(timeout=0.5)
 
 
-def _version_in(report: Mapping[str, Any]) -> str | None:
-    return report["packages"].get("segmenter")
-
-
-def check_version(who: str, theirs: str | None, ours: str) -> None:
+def _check_version(who: str, theirs: str | Exception, ours: str) -> None:
     """Another version could give other results, with nothing to show for it."""
     if theirs != ours:
-        has = f"has Segmenter {theirs}" if theirs else "does not have Segmenter"
+        has = f"has Segmenter {theirs}" if isinstance(theirs, str) else "does not have Segmenter"
         raise SegmenterError(f"{who} {has}; install {ours} there, as here")
 
 
@@ -168,7 +167,7 @@ def _gate(memory: int | None) -> MemoryGate:
 
 def _work(parcel: _Parcel, job: Job[Any]) -> Any:
     step, task, version, memory = parcel.open()
-    check_version("a worker that joined late", __version__, version)
+    _check_version("a worker that joined late", __version__, version)
     # A second try must not touch the files of a first, whose worker may yet be alive.
     staging = task.staging.with_name(f"{task.staging.name}{int.from_bytes(os.urandom(4)):010}")
     task = dataclasses.replace(task, staging=staging, outputs=dict(task.outputs), named_outputs={})

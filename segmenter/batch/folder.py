@@ -16,6 +16,7 @@ from pathlib import Path
 
 from ..errors import SegmenterError
 from ..files import PARTIAL_SUFFIX, atomic_write
+from .job import Result, Task
 from .manifest import STATE_FOLDER, Entry, Ledger, Manifest, Output, digest, manifest_path
 from .plan import Destination
 from .record import FAILED, Record
@@ -119,6 +120,11 @@ class OutputFolder:
             return None
         return entry if all(output.is_in(self.path) for output in entry.outputs) else None
 
+    def holds(self, stem: str) -> bool:
+        """Whether any file that was written for `stem` is still there, unchanged."""
+        entry = self.entries.get(stem)
+        return entry is not None and bool(self._still_there(entry))
+
     def entry(self, stem: str) -> Entry:
         """The entry for a stem that this run has settled."""
         entry = self.entries.get(stem)
@@ -142,6 +148,21 @@ class OutputFolder:
             raise
         return entry
 
+    def own_task(self) -> Task:
+        """A task for files that belong to the run, not to one input."""
+        return Task(Path(self.path), "", self.new_staging())
+
+    def commit_own(self, stem: str, task: Task, stamp: str = "") -> list[Path]:
+        """Put the files of an `own_task` in place."""
+        entry = self.commit(Entry(stem=stem, stamp=stamp), Product.of(task, Result("")))
+        return [Path(self._shown(output)) for output in entry.outputs]
+
+    def _shown(self, output: Output) -> str:
+        """Its path as the user would type it."""
+        if os.path.isabs(output.name):
+            return output.name.removeprefix(os.path.join(os.getcwd(), ""))
+        return os.path.normpath(os.path.join(self.path, output.name))
+
     def _as_typed(self, suffix: str) -> str:
         typed = self.destination.extension
         return typed if suffix == typed.lower() else suffix
@@ -153,12 +174,12 @@ class OutputFolder:
             for output in entry.outputs:
                 self._check_replacing(output, entry, ours, previous)
         self.entries.add(dataclasses.replace(entry, earlier=ours))
-        for output in entry.outputs:
-            self._move(staged[output], os.path.join(self.path, output.name))
-        if previous is not None:
+        if previous is not None:  # first, as the last rename is what makes the entry current
             self._remove_superseded(ours, entry)
             if previous.stamp != entry.stamp:
                 self.thumbnail_path(entry.stem, previous.stamp).unlink(missing_ok=True)
+        for output in entry.outputs:
+            self._move(staged[output], os.path.join(self.path, output.name))
 
     def commit_failure(self, entry: Entry) -> None:
         """Store a failure. Earlier outputs stay, as do the rights of their input to them."""
@@ -197,8 +218,13 @@ class OutputFolder:
         elif previous and output.name in [other.name for other in self._still_there(previous)]:
             cause = f"is the result for {os.path.normpath(os.path.join(self.path, previous.input))}"
         else:
-            cause = "exists, and is not a file that Segmenter left there"
-        raise SegmenterError(f"{path} {cause}; choose another name with -o, or add --force")
+            known = previous and output.name in [
+                o.name for o in previous.outputs + previous.earlier
+            ]
+            cause = "was changed after Segmenter wrote it" if known else "exists"
+        raise SegmenterError(
+            f"{self._shown(output)} {cause}; choose another name, or add --force to replace it"
+        )
 
     def _move(self, staged: Path, path: str) -> None:
         try:
@@ -236,7 +262,7 @@ class OutputFolder:
             summary=entry.summary,
             figures=entry.figures,
             rows=entry.rows,
-            outputs=[os.path.normpath(os.path.join(self.path, o.name)) for o in entry.outputs],
+            outputs=list(map(self._shown, entry.outputs)),
             input_bytes=entry.input_bytes,
             output_bytes=sum(o.size for o in entry.outputs if _is_result(o.name, entry.stem)),
             seconds=entry.seconds,

@@ -87,7 +87,7 @@ class Column:
                 "height": 100 * count / counts.max(),
                 "tip": f"{self.format(low)} to {self.format(high)}: {counted(count, 'image')}",
             }
-            for count, low, high in zip(counts, edges, edges[1:], strict=False)
+            for count, low, high in zip(counts.tolist(), edges, edges[1:], strict=False)
         ]
         ends = {"low": edges[0], "high": edges[-1], "median": np.median(values)}
         labels = {name: self.format(value) for name, value in ends.items()}
@@ -144,7 +144,7 @@ class _Page:
                 self._set(("class", key), share, name, "%", colour=colour)
         return shares
 
-    def context(self, folder: Path) -> dict[str, Any]:
+    def context(self, folder: str) -> dict[str, Any]:
         """The template's variables."""
         many = len(self._rows) > 1
         columns = [c for c in self._columns.values() if c.unit or not many or c.varies]
@@ -195,13 +195,13 @@ class _Page:
         return totals
 
 
-def _address(thumbnail: Path, folder: Path, embed: bool) -> str:
+def _address(thumbnail: Path, folder: str, embed: bool) -> str:
     if embed:
         return "data:image/jpeg;base64," + base64.b64encode(thumbnail.read_bytes()).decode()
     return Path(os.path.relpath(thumbnail, folder)).as_posix()
 
 
-def write_report(path: Path, job: Job[Any], records: Iterable[Record], folder: Path) -> None:
+def write_report(path: Path, job: Job[Any], records: Iterable[Record], folder: str) -> None:
     """Write the page, which will lie in `folder`."""
     page = _Page(job)
     for record in records:

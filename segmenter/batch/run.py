@@ -2,39 +2,31 @@
 
 import dataclasses
 import hashlib
+import io
+import itertools
 import os
 import pickle
-import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from .. import __version__
 from ..errors import SegmenterError, UsageError
 from ..progress import checkpoint
 from ..threads import thread_limit
 from . import work
 from .folder import OutputFolder
-from .job import Job, Result, Task, absolute_files, file_settings, is_output
-from .manifest import Entry, digest
+from .job import Job, Task, absolute_files, file_settings, is_output
+from .manifest import Entry
 from .options import RunOptions
 from .plan import Plan
 from .record import DONE, DUE, FAILED, UP_TO_DATE, Record, Summary, plain
+from .steps import Step, stamped_steps
 from .walk import Item
 from .work import Failure, Product
 from .workers import LocalWorkers, Workers
-
-
-class Step(NamedTuple):
-    """An input, where its results go, and the stamp that they must have to be up to date."""
-
-    folder: OutputFolder
-    item: Item
-    stamp: str
-    input_bytes: int
 
 
 class Run:
@@ -72,7 +64,7 @@ class Run:
         with ExitStack() as stack:
             for folder in self._folders:
                 stack.enter_context(folder.opened(writable=False))
-            for folder, item, stamp, _ in self._steps():
+            for folder, item, stamp, _ in stamped_steps(self.job, self._folders):
                 if item.problem:
                     yield folder.record(item, Entry(stem=item.stem, error=item.problem), FAILED)
                 elif entry := folder.current(item.stem, stamp):
@@ -92,19 +84,22 @@ class Run:
         self._on_record = on_record
         with ExitStack() as stack:
             workers = stack.enter_context(self._workers())
+            if not all(os.path.isdir(folder.path) for folder in self._folders):
+                _ = self._prepared  # settings that are wrong should leave no folder behind
             for folder in self._folders:
                 stack.enter_context(folder.opened())
             stack.callback(workers.close)  # they must stop before their staging folders go
-            steps = self._steps()
+            self._reported = set(filter(self._gets_report, self._folders))
+
+            steps = stamped_steps(self.job, self._folders)
             due = self._skip_current(steps, workers)
-            if due or self._fit_is_due(steps):
-                job = self.job.prepare()
-                if job.shared:
-                    job, due = self._fit(job, steps, due, workers)
-                self._process(job, due, workers)
-            self._summary.seconds = time.perf_counter() - start
+            if self.job.shared:
+                self._process(*self._fit(steps, due, workers), workers)
+            elif due:
+                self._process(self._prepared, due, workers)
             for folder in self._folders:
                 self._describe(folder)
+        self._summary.seconds = time.perf_counter() - start
         return self._summary
 
     def _workers(self) -> Workers:
@@ -115,23 +110,17 @@ class Run:
         source = os.path.abspath(self._folders[0].destination.items[0].source)
         return DaskWorkers(self.options.scheduler, source, self.options.memory)
 
-    def _steps(self) -> list[Step]:
-        settings = digest(__version__, self._settings)
-        steps = []
-        for folder in self._folders:
-            for item in folder.destination.items:
-                checkpoint()
-                item, size, state = _inspect(item)
-                others = self.job.reads(Task(Path(item.source), item.name, folder.staging))
-                stamp = digest(settings, item.name, state, [_state(path) for path in others])
-                steps.append(Step(folder, item, stamp, size))
-        if self.job.shared:  # every result depends on every input
-            everything = digest(sorted(step.stamp for step in steps))
-            steps = [step._replace(stamp=everything) for step in steps]
-        return steps
+    @cached_property
+    def _prepared(self) -> Job[Any]:
+        return self.job.prepare()
 
     def _wants_thumbnails(self, folder: OutputFolder) -> bool:
-        return self._thumbnails or (self.options.report and not self._job_reports(folder))
+        return self._thumbnails or folder in self._reported
+
+    def _gets_report(self, folder: OutputFolder) -> bool:
+        """A report that an earlier run left is kept up to date, so that it cannot mislead."""
+        earlier = folder.destination.resumable and folder.holds(f"{self.job.command}-report")
+        return earlier or (self.options.report and not self._job_reports(folder))
 
     def _job_reports(self, folder: OutputFolder) -> bool:
         return self.options.report and self.job.own_report and not folder.destination.resumable
@@ -183,38 +172,41 @@ class Run:
             self._settle(step, step.folder.entry(step.item.stem), UP_TO_DATE)
         return due
 
-    def _fit_is_due(self, steps: list[Step]) -> bool:
-        """Whether a file that the shared fit wrote, such as its model, is gone."""
-        stem = f"{self.job.command}-shared"
-        any_good = self._summary.up_to_date > 0
-        return self.job.shared and any_good and not self._folders[0].current(stem, steps[0].stamp)
-
     def _fit(
-        self, job: Job[Any], steps: list[Step], due: list[Step], workers: Workers
+        self, steps: list[Step], due: list[Step], workers: Workers
     ) -> tuple[Job[Any], list[Step]]:
-        """The job fitted on all inputs, and those that are due and could be read."""
+        """The job fitted on all inputs, and those of `due` that could be read."""
+        folder, stem, stamp = self._folders[0], f"{self.job.command}-shared", steps[0].stamp
         steps = [step for step in steps if not step.item.problem]
-        due_steps = set(due)
-        samples = []
-        tasks = map(self._task, steps)
-        sampled = workers.map(partial(work.sample, len(steps)), job, tasks, len(steps))
-        for count, (index, value) in enumerate(sampled, 1):
-            checkpoint("sampling", count / len(steps))
-            if not isinstance(value, Failure):
-                samples.append((hashlib.sha256(pickle.dumps(value)).digest(), value))
-            elif steps[index] in due_steps:
-                due_steps.remove(steps[index])
-                self._fail(steps[index], value, any_good=bool(samples))
-        if samples:
-            checkpoint("fitting")
-            samples.sort(key=lambda pair: pair[0])
-            folder = self._folders[0]
-            task = Task(Path(folder.path), "", folder.new_staging())
-            with thread_limit(self.options.jobs):
-                job = job.fit([value for _, value in samples], task)
-            stem = f"{job.command}-shared"
-            self._summary.shared_outputs = self._commit_own(folder, stem, task, steps[0].stamp)
-        return job, [step for step in due if step in due_steps]
+        samples: dict[Step, Any] = {}
+        counts = itertools.count(1)
+
+        def sample(some: list[Step], on_failure: Callable[[Step, Failure], None]) -> None:
+            step, tasks = partial(work.sample, len(steps)), map(self._task, some)
+            for index, value in workers.map(step, self._prepared, tasks, len(some)) if some else ():
+                checkpoint("sampling", next(counts) / len(steps))
+                if isinstance(value, Failure):
+                    on_failure(some[index], value)
+                else:
+                    samples[some[index]] = value
+
+        # Those that are due go first: if they are only last time's failures, no fit is needed.
+        sample(due, lambda step, failure: self._fail(step, failure, any_good=bool(samples)))
+        if not samples and (folder.current(stem, stamp) or not self._summary.up_to_date):
+            return self.job, []
+        sampled = set(due)
+        sample([step for step in steps if step not in sampled], self._stop)
+
+        checkpoint("fitting")
+        task = folder.own_task()
+        with thread_limit(self.options.jobs):
+            job = self._prepared.fit(sorted(samples.values(), key=_content_hash), task)
+        self._summary.shared_outputs = folder.commit_own(stem, task, stamp)
+        return job, [step for step in due if step in samples]
+
+    def _stop(self, step: Step, failure: Failure) -> None:
+        """A fit without an input that was in it before would not match the results that stand."""
+        raise SegmenterError(step.folder.unstaged(failure.message, step.item))
 
     def _process(self, job: Job[Any], due: list[Step], workers: Workers) -> None:
         for index, value in workers.map(work.process, job, map(self._task, due), len(due)):
@@ -255,13 +247,6 @@ class Run:
         folder.commit_failure(entry)
         self._settle(step, entry, FAILED)
 
-    def _commit_own(
-        self, folder: OutputFolder, stem: str, task: Task, stamp: str = ""
-    ) -> list[Path]:
-        """Put in place files that belong to the run, not to one input."""
-        entry = folder.commit(Entry(stem=stem, stamp=stamp), Product.of(task, Result("")))
-        return [Path(folder.path, output.name) for output in entry.outputs]
-
     def _describe(self, folder: OutputFolder) -> None:
         """Write the folder's table and its report."""
         items, command = folder.destination.items, self.job.command
@@ -271,40 +256,33 @@ class Run:
                 checkpoint()
                 yield folder.record(item, folder.entry(item.stem), DONE, thumbnails)
 
+        def write(stem: str, suffix: str, writer: Callable[[Path], None]) -> list[Path]:
+            task = folder.own_task()
+            try:
+                writer(task.output(suffix))
+                return folder.commit_own(stem, task)
+            except SegmenterError as error:  # such as a table that someone has edited
+                self._summary.errors.append(folder.unstaged(str(error), Item(stem, stem, stem)))
+                return []
+
         if folder.destination.resumable:
             from .table import write_table
 
-            task = Task(Path(folder.path), "", folder.new_staging())
-            write_table(task.output(".csv"), records, sizes=self.job.shrinks)
-            self._summary.tables += self._commit_own(folder, f"{command}-results", task)
-        if self.options.report and not self._job_reports(folder):
+            table = partial(write_table, records=records, sizes=self.job.shrinks)
+            self._summary.tables += write(f"{command}-results", ".csv", table)
+        if folder in self._reported:
             from .report import write_report
 
             checkpoint("report")
-            task = Task(Path(folder.path), "", folder.new_staging())
-            write_report(task.output(".html"), self.job, records(True), Path(folder.path))
+            report = partial(write_report, job=self.job, records=records(True), folder=folder.path)
             alone = len(items) == 1 and not folder.destination.resumable
             stem = f"{items[0].stem}.report" if alone else f"{command}-report"
-            self._summary.reports += self._commit_own(folder, stem, task)
+            self._summary.reports += write(stem, ".html", report)
 
 
-def _state(path: str | Path) -> tuple[int, ...]:
-    """What changes whenever a file does, even if its modification time is put back."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _inspect(item: Item) -> tuple[Item, int, tuple[int, ...]]:
-    """The item with any problem that shows without opening it, its size, and its state."""
-    try:
-        status = os.stat(item.source)
-    except OSError as error:
-        gone = isinstance(error, FileNotFoundError)
-        problem = "there is no such file or folder" if gone else f"cannot read it: {error.strerror}"
-        return item._replace(problem=item.problem or problem), 0, ()
-    if not (stat.S_ISREG(status.st_mode) or item.problem):  # opening a pipe could wait for ever
-        item = item._replace(problem="it is not an ordinary file; to read a pipe, use -")
-    return item, status.st_size, (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+def _content_hash(sample: Any) -> bytes:
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file)
+    pickler.fast = True  # no references to equal objects, which depend on the way that it came
+    pickler.dump(sample)
+    return hashlib.sha256(file.getbuffer()).digest()

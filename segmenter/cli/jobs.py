@@ -80,7 +80,7 @@ def run_job(
         if arguments.dry_run:
             return printer.preview()
         summary = printer.execute(streams.deliver)
-    return 1 if summary.failed else 0
+    return 1 if summary.failed or summary.errors else 0
 
 
 def _save_recipe(path: str, job: Job[Any], force: bool) -> None:
@@ -166,6 +166,8 @@ class _Printer:
         for title, paths in (*written, ("Report", summary.reports)):
             for path in paths:
                 self._note(f"{title}: {path}")
+        for message in summary.errors:
+            terminal.error(message)
 
     def _note(self, text: str) -> None:
         if not self.arguments.quiet:

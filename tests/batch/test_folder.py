@@ -50,7 +50,7 @@ def test_the_result_of_another_input_is_kept_while_that_input_exists(make, run):
     run("monday", output="out")
     for _ in range(2):
         error = run("tuesday", output="out")["a.png"].error
-        assert f"is the result for {os.path.join('monday', 'a.png')}" in error
+        assert f"is the result for {Path('monday', 'a.png')}" in error
     assert Path("out/a.png").read_text() == "M"
     shutil.rmtree("monday")
     run("tuesday", output="out")
@@ -64,13 +64,13 @@ def test_a_lost_cache_only_makes_a_loose_rerun_ask_for_force(make, run, monkeypa
     assert "add --force" in run("a.png", repeat=2)["a.png"].error
 
 
-def test_a_shorter_series_of_masks_leaves_none_of_the_longer(make, run):
+def test_a_shorter_series_of_masks_leaves_none_of_the_longer(make, run, contents):
     make({"a.png": "a"})
     run("a.png", output="out", masks=3)
     run("a.png", output="out", masks=0)
-    assert len(os.listdir("out")) == 4
+    assert len(contents("out")) == 4
     run("a.png", output="out", masks=1)
-    assert sorted(os.listdir("out")) == ["a.mask-1.png", "a.png"]
+    assert sorted(contents("out")) == ["a.mask-1.png", "a.png"]
 
 
 @pytest.mark.parametrize("source", ["in", "in/a.png"])

@@ -9,6 +9,10 @@ from segmenter.errors import SegmenterError, UsageError
 TABLE = "toy-results.csv"
 
 
+def listing(folder):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
 def link(path, target):
     try:
         Path(path).symlink_to(target)
@@ -35,14 +39,14 @@ def test_a_loose_file_gets_its_result_and_no_clutter(make, run):
     make({"in/a.png": "a"})
     run("in/a.png")
     run("in/a.png", output="out")
-    assert sorted(os.listdir("in")) == ["a-toyed.png", "a.png"]
-    assert os.listdir("out") == ["a.png"]
+    assert listing("in") == ["a-toyed.png", "a.png"]
+    assert listing("out") == ["a.png"]
 
 
 def test_an_output_file_is_named_as_typed(make, run):
     make({"a.png": "a"})
-    assert run("a.png", output="new/b.GIF")["a.png"].outputs == [os.path.join("new", "b.GIF")]
-    assert os.listdir("new") == ["b.GIF"]
+    assert run("a.png", output="new/b.GIF")["a.png"].outputs == [str(Path("new", "b.GIF"))]
+    assert listing("new") == ["b.GIF"]
 
 
 @pytest.mark.parametrize(
@@ -162,8 +166,8 @@ def test_a_named_pipe_is_not_waited_for(make, run):
 def test_a_preview_tells_what_is_due_and_writes_nothing(make, run, toy, contents):
     make({"in/a.png": "a"})
     job = toy.ToyJob(toy.ToyOptions())
-    assert [r.outputs for r in Run(job, ["in"]).preview()] == [[os.path.join("in-toyed", "a.png")]]
-    assert os.listdir() == ["in"]
+    assert [r.outputs for r in Run(job, ["in"]).preview()] == [[str(Path("in-toyed", "a.png"))]]
+    assert listing(".") == ["in"]
     run("in", output="out")
     make({"in/b.png": "b"})
     before = contents("out")

@@ -1,13 +1,12 @@
 import csv
 import itertools
-import os
 import shutil
 import threading
 from pathlib import Path
 
 import pytest
 
-from segmenter.batch import folder
+from segmenter.batch import Run, folder
 from segmenter.errors import Cancelled, UsageError
 from segmenter.progress import Watcher, watching
 
@@ -143,8 +142,25 @@ def test_a_kill_before_any_rename_or_entry_is_made_good(
         patch.setattr("segmenter.batch.workers.LocalWorkers._capacity", lambda self: 1)
         run("in", output="out", repeat=2, masks=1)
 
-    killed = [name for name in os.listdir() if name.startswith("killed")]
+    killed = list(Path().glob("killed-*"))
     assert len(killed) >= 8
     for name in killed:
         run("in", output=name, repeat=next_repeat, masks=1)
         assert contents(name) == contents("unbroken"), name
+
+
+def test_old_failures_alone_do_not_make_a_rerun_fit_again(make, run, toy, monkeypatch, statuses):
+    make({"in/a.png": "x", "in/b.png": "bad"})
+    run("in", shared=True)
+    monkeypatch.delattr(toy.ToyJob, "fit")
+    assert statuses(run("in", shared=True)) == {"a.png": "up to date", "b.png": "failed"}
+
+
+def test_a_table_that_someone_edited_is_kept_and_the_run_says_so(make, run, toy):
+    make({"in/a.png": "a"})
+    run("in")
+    make({"in-toyed/toy-results.csv": "my notes", "in/b.png": "b"})
+    summary = Run(toy.ToyJob(toy.ToyOptions()), ["in"]).execute()
+    assert (summary.done, summary.tables) == (1, [])
+    assert "toy-results.csv was changed after Segmenter wrote it" in summary.errors[0]
+    assert Path("in-toyed/toy-results.csv").read_text() == "my notes"
