@@ -9,6 +9,9 @@ from ..image import from_srgb
 from .scene import Scene
 
 _PERCEPTUAL = ("lab", "oklab")
+# Texture is a log energy with a floor that suits values up to 100. Deep images may use a small part
+# of their range, so their floor is set far lower.
+_TEXTURE_SCALES = {"uint8": 100 / 255, "uint16": 1.0, "float32": 65535.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +55,7 @@ class Features:
             )
             found["position"] /= max(height, width)
         if "texture" in self.names:
-            responses = _texture(scene)
+            responses = scene.cached("texture", lambda: _texture(scene))
             h, w, depth = responses.shape
             under = rows * h // height * w + columns * w // width
             found["texture"] = responses.reshape(-1, depth).take(under, axis=0)
@@ -105,6 +108,10 @@ def _values_at(scene: Scene, pixels: np.ndarray) -> np.ndarray:
 
 
 def _texture(scene: Scene) -> np.ndarray:
+    """The texture of the mean of the channels, on a scale that is the same in every image."""
     from .texture import texture_responses
 
-    return scene.cached("texture", lambda: texture_responses(scene.picture, scene.picture_mask))
+    tone = (
+        scene.shrunk().mean(axis=2, keepdims=True) * _TEXTURE_SCALES[scene.image.pixels.dtype.name]
+    )
+    return texture_responses(tone, scene.picture_mask)

@@ -91,13 +91,17 @@ class Scene:
         """True at each pixel of `picture` that covers any pixel in use."""
         return None if self.mask is None else self.anchors >= 0
 
+    def shrunk(self) -> np.ndarray:
+        """The image's own values at working size, (h, w, C) float32."""
+        return shrink(self.image.samples, self.channels, self.flat_mask, self.anchors.shape)
+
     @cached_property
     def picture(self) -> np.ndarray:
         """The image at working size, (h, w, C) float32: CIELAB, or channels that span about 100."""
         is_8bit = self.image.pixels.dtype == np.uint8
         if is_8bit and self.channels == 3 and self.anchors.shape == self.shape:
             return from_srgb(self.image.colour, "lab")
-        small = shrink(self.image.samples, self.channels, self.flat_mask, self.anchors.shape)
+        small = self.shrunk()
         low, high = 0.0, 255.0
         if not is_8bit:  # deep images seldom fill their range
             used = small if self.picture_mask is None else small[self.picture_mask]

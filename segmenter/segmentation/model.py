@@ -182,7 +182,8 @@ def _parse(stored: dict[str, Any]) -> Model:
         points=stored["reduction"]["count"],
         **stored["settings"],
     )
-    assert checked.features and checked.reduction and checked.points
+    if not (checked.features and checked.reduction and checked.points):
+        raise ValueError("the features or the reduction are missing")
     features = Features(weights=checked.features, space=checked.space, block=checked.block)
 
     centre = _array(stored["scaling"]["centre"], "float64", None)
