@@ -16,7 +16,7 @@ from ..batch.units import counted, format_change, format_duration
 from ..errors import UsageError
 from ..options import Options, declared
 from . import flags, terminal
-from .streams import STREAM, Streams
+from .streams import Streams
 
 if TYPE_CHECKING:
     from ..batch.run import Run
@@ -177,7 +177,7 @@ class _Printer:
 def _listed(paths: list[str]) -> str:
     """Several outputs in little room: `out/a.{labels.png,overlay.png}`."""
     if len(paths) == 1:
-        return "stdout" if paths == [STREAM] else paths[0]
+        return paths[0]
     stem = paths[0]
     while stem and not all(path.startswith(f"{stem}.") for path in paths):
         stem = stem.rpartition(".")[0]

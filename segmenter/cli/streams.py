@@ -59,9 +59,9 @@ class Streams:
     def deliver(self, record: Record) -> Record:
         """Send the output on its way, and return the record under the names that the user gave."""
         if self._reads:
-            record = dataclasses.replace(record, input=STREAM)
+            record = dataclasses.replace(record, input="stdin")
         if self._writes and record.outputs:
             with Path(record.outputs[0]).open("rb") as file:
                 shutil.copyfileobj(file, self._stdout)
-            record = dataclasses.replace(record, outputs=[STREAM])
+            record = dataclasses.replace(record, outputs=["stdout"])
         return record

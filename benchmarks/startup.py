@@ -1,0 +1,86 @@
+"""Start-up: --help, one Kodak photo against a process that calls one kernel, and first compiles."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+from segmenter.cli.program import COMMANDS
+
+from .harness import SEGMENTER, argument_parser, print_table, run_process
+
+ONE_KERNEL = """
+import numba, numpy
+
+@numba.njit(cache=True)
+def total(values):
+    return values.sum()
+
+total(numpy.ones(9))
+"""
+
+
+def least(command: list, repeats: int = 5) -> float:
+    return min(run_process(command)[0] for _ in range(repeats))
+
+
+def commands(data: Path, work: Path) -> dict[str, list]:
+    """A line for each command, in an order in which each finds the files that it reads."""
+    photo = data / "kodak" / "kodim23.png"
+    strokes = Image.new("RGBA", Image.open(photo).size)
+    ImageDraw.Draw(strokes).line((560, 180, 620, 440), "lime", 15)
+    ImageDraw.Draw(strokes).line((40, 40, 420, 60, 360, 460), "red", 15)
+    strokes.save(work / "strokes.png")
+    out = ["-o", work, "--force"]
+    svq, labels = work / "kodim23.svq", work / "kodim23.labels.png"
+    return {
+        "segment": ["segment", photo, *out],
+        "segment -m kmeans": ["segment", photo, "-m", "kmeans", *out],
+        "cutout": ["cutout", photo, "--strokes", work / "strokes.png", *out],
+        "quantize": ["quantize", photo, *out],
+        "compress --mode blocks": ["compress", photo, "--mode", "blocks", *out],
+        "compress": ["compress", photo, *out],
+        "decompress": ["decompress", svq, *out],
+        "compare": ["compare", photo, svq],
+        "evaluate": ["evaluate", labels, labels],
+        "info": ["info", svq],
+    }
+
+
+def one_photo(data: Path, work: Path) -> Iterator[tuple]:
+    (work / "one_kernel.py").write_text(ONE_KERNEL)
+    floor = least([sys.executable, work / "one_kernel.py"])
+    yield "a script that calls one cached numba kernel", floor, 1.0
+    for name, words in commands(data, work).items():
+        seconds = least([*SEGMENTER, *words, "--quiet"], 4)
+        yield name, seconds, seconds / floor
+
+
+def first_runs(data: Path, work: Path) -> Iterator[tuple]:
+    for name, words in commands(data, work).items():
+        with tempfile.TemporaryDirectory() as cache:
+            yield name, run_process([*SEGMENTER, *words, "--quiet"], SEGMENTER_CACHE=cache)[0]
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--only", choices=("help", "photo", "compile"))
+    arguments = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+    with tempfile.TemporaryDirectory() as work:
+        if arguments.only in (None, "help"):
+            lines = [["--help"], *([command, "--help"] for command in COMMANDS)]
+            rows = ((" ".join(words), least([*SEGMENTER, *words], 3)) for words in lines)
+            print_table(["segmenter", "s"], rows)
+        if arguments.only in (None, "photo"):
+            header = ["one Kodak photo, whole process", "s", "times the script"]
+            print_table(header, one_photo(arguments.data, Path(work)))
+        if arguments.only in (None, "compile"):
+            print_table(["first run, empty cache", "s"], first_runs(arguments.data, Path(work)))
+
+
+if __name__ == "__main__":
+    main()
