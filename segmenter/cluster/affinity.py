@@ -40,7 +40,9 @@ class AffinityPropagation(Clusterer):
     `preference`, one number or one a point, is what an exemplar adds to the sum: the lower, the
     fewer clusters. It defaults to the median similarity. `damping`, from 0.5 to below 1, slows the
     messages so that they settle; the fit ends when the exemplars have stood for `convergence_iter`
-    rounds. Time and memory are quadratic in the number of distinct points.
+    rounds. Should they swing between electing nobody and everybody, as they may on very tight
+    clusters, the exemplars are chosen greedily instead, and `converged_` is False. Time and memory
+    are quadratic in the number of distinct points.
 
     A fit sets `labels_`, `cluster_centers_indices_`, `cluster_centers_` (unless precomputed),
     `preference_`, `n_iter_` and `converged_`.
@@ -85,7 +87,10 @@ class AffinityPropagation(Clusterer):
         square *= weights.astype(np.float32)[:, None]  # every copy of a point pays for its choice
         exemplars = self._elect(similarity, preferences)
         np.fill_diagonal(square, preferences)
-        exemplars = np.sort([_best_of(square, members) for members in _groups(square, exemplars)])
+        if _has_failed(square, exemplars):
+            exemplars, self.converged_ = _choose_greedily(square), False
+        labels = _followed(square, exemplars)
+        exemplars = np.sort([_best_of(square, np.flatnonzero(labels == k)) for k in set(labels)])
         self.cluster_centers_indices_ = indices[exemplars]
         if given:
             self.labels_ = points[:, indices[exemplars]].argmax(axis=1).astype(np.int32)
@@ -103,7 +108,7 @@ class AffinityPropagation(Clusterer):
         return KDTree.build(self.cluster_centers_).query(1, points)[1][:, 0].astype(np.int32)
 
     def _elect(self, similarity: np.ndarray, preferences: np.ndarray) -> np.ndarray:
-        """Pass messages until they settle, and return at least one exemplar."""
+        """Pass messages until they settle, and return the exemplars."""
         count, width = similarity.shape
         random = np.random.default_rng(self.random_state)
         similarity *= (1 + _TIE_BREAK * random.random(width)).astype(np.float32)
@@ -135,7 +140,7 @@ class AffinityPropagation(Clusterer):
             self.converged_ = bool(elected.any()) and step >= patience and unchanged >= patience
             if self.converged_:
                 break
-        return np.flatnonzero(elected) if elected.any() else np.array([0])
+        return np.flatnonzero(elected)
 
 
 def _median(similarity: np.ndarray, weights: np.ndarray) -> float:
@@ -152,10 +157,37 @@ def _median(similarity: np.ndarray, weights: np.ndarray) -> float:
     return float(values[low])
 
 
-def _groups(similarity: np.ndarray, exemplars: np.ndarray) -> list[np.ndarray]:
+def _has_failed(similarity: np.ndarray, exemplars: np.ndarray) -> bool:
+    """Whether there is no exemplar, or most of them would each be better dropped."""
+    if len(exemplars) < 3:
+        return len(exemplars) == 0
+    offers, labels = similarity[:, exemplars], _followed(similarity, exemplars)
+    taken = offers[range(len(labels)), labels]
+    offers[range(len(labels)), labels] = -np.inf
+    worth = np.bincount(labels, taken - offers.max(axis=1))
+    return np.count_nonzero(worth < 0) > len(exemplars) / 2 + 1
+
+
+def _choose_greedily(similarity: np.ndarray) -> np.ndarray:
+    """Keep adding the exemplar that raises the sum most. Preferences are on the diagonal."""
+    exemplars = [_best_of(similarity, np.arange(len(similarity)))]
+    taken = similarity[:, exemplars[0]].copy()
+    while True:
+        checkpoint()
+        taken[exemplars] = np.inf
+        gains = np.maximum(similarity - taken[:, None], 0).sum(axis=0)
+        gains += np.minimum(similarity.diagonal() - taken, 0)
+        if gains.max() <= 0:
+            return np.array(exemplars)
+        exemplars.append(int(gains.argmax()))
+        np.maximum(taken, similarity[:, exemplars[-1]], out=taken)
+
+
+def _followed(similarity: np.ndarray, exemplars: np.ndarray) -> np.ndarray:
+    """Which of the exemplars each point follows."""
     labels = similarity[:, exemplars].argmax(axis=1)
     labels[exemplars] = np.arange(len(exemplars))
-    return [np.flatnonzero(labels == label) for label in range(len(exemplars))]
+    return labels
 
 
 def _best_of(similarity: np.ndarray, members: np.ndarray) -> int:

@@ -57,3 +57,11 @@ def test_the_thread_count_changes_nothing():
 def test_too_many_points_are_refused_with_a_way_out():
     with pytest.raises(SegmenterError, match=r"GB.*reduce the points"):
         AffinityPropagation().fit(np.arange(1e6)[:, None])
+
+
+@pytest.mark.parametrize("damping", [0.5, 0.95])
+def test_tight_clusters_do_not_make_everyone_an_exemplar(damping, same_partition):
+    truth = np.arange(300) % 3
+    points = np.random.default_rng(0).normal(np.eye(3)[truth], 0.001)
+    fit = AffinityPropagation(preference=-50, damping=damping, random_state=0).fit(points)
+    assert same_partition(fit.labels_, truth)

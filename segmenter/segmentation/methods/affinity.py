@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # In a photo's colours, the price of an exemplar that leaves k classes is near 1 / k ** 2.5.
 _PRICE_EXPONENT = 2.5
-_USUAL_CLASSES, _DETAIL_RANGE = 5, 16
+_USUAL_CLASSES, _DETAIL_RANGE = 5, 6
 _MOST_TRIES = 6
 
 
