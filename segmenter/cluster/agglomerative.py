@@ -38,6 +38,8 @@ class AgglomerativeClustering(Clusterer):
     connectivity: Any = None
     linkage: str = "ward"
     distance_threshold: float | None = None
+    compute_distances: bool = True
+    """Accepted for scikit-learn's sake; the distances are always kept."""
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         require_choice("linkage", self.linkage, LINKAGES)

@@ -1,5 +1,6 @@
 """Provably best clustering of a few points, by Grötschel and Wakabayashi's integer program."""
 
+import time
 from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
 from typing import Self
@@ -7,14 +8,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import LinearConstraint, milp
 from scipy.spatial.distance import cdist
 
 from ..errors import SegmenterError
+from ..progress import checkpoint
 from .base import Clusterer, as_points, as_weights, require_count, require_positive
 from .copies import merge_copies
 
 MOST_POINTS = 40
+_CUTTING_ROUNDS, _CUTS_A_SIZE = 30, 20
 
 
 @dataclass(eq=False)
@@ -54,9 +57,41 @@ class ExactClustering(Clusterer):
 
 
 def _solve(costs: np.ndarray, count: int, seconds: float) -> np.ndarray:
-    """The best labels. Variable (i, j) says that i and j share a cluster, and (j, j) that j is
-    the first point of its cluster, and so represents it."""
-    n = len(costs)
+    """The best labels. The variables are the upper triangle of a matrix, row by row."""
+    deadline = time.monotonic() + seconds
+    upper = np.triu_indices(len(costs))
+    constraints = _partitions(len(costs), count)
+    # The solver's tolerances are absolute, so the costs are scaled by a sum that can be reached.
+    objective = np.minimum(costs[upper] / _greedy_cost(costs, count), 2) * 1e4
+
+    def optimum(whole: bool) -> np.ndarray:
+        checkpoint()
+        options = {"time_limit": max(deadline - time.monotonic(), 0), "mip_rel_gap": 0}
+        result = milp(
+            objective, integrality=whole, bounds=(0, 1), constraints=constraints, options=options
+        )
+        if not result.success:
+            raise SegmenterError(
+                f"no clustering of these {len(costs)} points was proved best in {seconds:g} s; "
+                "raise time_limit, or use KMeans"
+            )
+        joined = np.zeros_like(costs)
+        joined[upper] = joined.T[upper] = result.x
+        return joined
+
+    # The bare program's relaxation is so loose that branching takes minutes on twenty points.
+    for _ in range(_CUTTING_ROUNDS):
+        groups = _underjoined_groups(optimum(whole=False), count)
+        if not len(groups):
+            break
+        pairs = groups[:, upper[0]] & groups[:, upper[1]] & (upper[0] != upper[1])
+        constraints.append(LinearConstraint(pairs, lb=_fewest_pairs(groups.sum(axis=1), count)))
+    together = (optimum(whole=True) > 0.5) | np.eye(len(costs), dtype=bool)
+    return np.unique(together.argmax(axis=0), return_inverse=True)[1]
+
+
+def _partitions(n: int, count: int) -> list[LinearConstraint]:
+    """Variable (i, j) joins two points; (j, j) makes j its cluster's first, or representative."""
     upper = np.triu_indices(n)
     variable = np.zeros((n, n), np.int64)
     variable[upper] = np.arange(len(upper[0]))
@@ -67,34 +102,40 @@ def _solve(costs: np.ndarray, count: int, seconds: float) -> np.ndarray:
     i, j, k = np.array(list(combinations(range(n), 3))).T
     ij, ik, jk = select(i, j), select(i, k), select(j, k)
     earlier, later = np.triu_indices(n, 1)
-    size, larger = divmod(n, count)
-    constraints = [
+    return [
         # If two sides of a triangle are joined, so is the third.
         LinearConstraint(sparse.vstack([ij + ik - jk, ij - ik + jk, ik + jk - ij]), ub=1),
         # A point is a representative if, and only if, it is joined to no earlier one.
         LinearConstraint(select(earlier, later) + select(later, later), ub=1),
         LinearConstraint(upper[1] == np.arange(n)[:, None], lb=1),
         LinearConstraint(upper[0] == upper[1], count, count),
-        # Even clusters have the fewest pairs. This is implied, but it tightens the relaxation.
-        LinearConstraint(upper[0] != upper[1], lb=count * size * (size - 1) // 2 + larger * size),
     ]
-    # The solver's tolerances are absolute, so the costs are scaled by a sum that can be reached.
-    reachable = _greedy_cost(costs, count)
-    result = milp(
-        np.minimum(costs[upper] / reachable, 2) * 1e4,
-        integrality=1,
-        bounds=Bounds(0, 1),
-        constraints=constraints,
-        options={"time_limit": seconds, "mip_rel_gap": 0},
-    )
-    if not result.success:
-        raise SegmenterError(
-            f"no clustering of these {n} points was proved best in {seconds:g} s; "
-            "raise time_limit, or use KMeans"
-        )
-    together = np.eye(n, dtype=bool)
-    together[upper] |= result.x > 0.5
-    return np.unique(together.argmax(axis=0), return_inverse=True)[1]
+
+
+def _fewest_pairs(points: np.ndarray | int, count: int) -> np.ndarray:
+    """How many pairs are joined when that many points fall evenly into `count` clusters."""
+    size, larger = np.divmod(points, count)
+    return count * size * (size - 1) // 2 + larger * size
+
+
+def _underjoined_groups(joined: np.ndarray, count: int) -> np.ndarray:
+    """Masks of groups in which a fractional solution joins fewer pairs than any clustering can.
+
+    A group is grown from every pair, each time by the point that is least joined to it.
+    """
+    n = len(joined)
+    first, second = np.triu_indices(n, 1)
+    groups = np.eye(n, dtype=bool)[first] | np.eye(n, dtype=bool)[second]
+    pairs, pull = joined[first, second], joined[first] + joined[second]
+    found = []
+    for size in range(3, n + 1):
+        newcomers = np.where(groups, np.inf, pull).argmin(axis=1)
+        pairs += pull[range(len(groups)), newcomers]
+        groups[range(len(groups)), newcomers] = True
+        pull += joined[newcomers]
+        worst = np.argsort(pairs, kind="stable")[:_CUTS_A_SIZE]
+        found.append(groups[worst[pairs[worst] < _fewest_pairs(size, count) - 0.01]])
+    return np.unique(np.vstack(found), axis=0)
 
 
 def _greedy_cost(costs: np.ndarray, count: int) -> float:

@@ -16,6 +16,7 @@ from .gaussians import Gaussians, moments
 from .kmeans import KMeans
 
 COVARIANCE_TYPES = ("full", "diag", "tied", "spherical")
+STARTS = ("kmeans", "k-means++", "random_from_data")
 
 
 class Mixture(NamedTuple):
@@ -52,8 +53,10 @@ class GaussianMixture(Clusterer):
     """Soft clusters with their own shapes.
 
     `covariance_type` is "full" (any ellipsoid), "diag" (along the axes), "tied" (one shape for
-    all) or "spherical". EM starts from k-means, or from whichever `*_init` are given, and stops
-    when the mean log-likelihood gains less than `tol`. `reg_covar` is added to every variance.
+    all) or "spherical". EM starts from whichever `*_init` are given, and otherwise by
+    `init_params`: from "kmeans", or from the points nearest to "k-means++" or "random_from_data"
+    seeds. It stops when the mean log-likelihood gains less than `tol`, and the best of `n_init`
+    runs is kept. `reg_covar` is added to every variance.
 
     A fit sets `weights_`, `means_`, `covariances_`, `precisions_`, `lower_bound_`, `n_iter_`,
     `converged_` and `labels_` as scikit-learn shapes them, and `mixture_`, a `Mixture`.
@@ -66,6 +69,7 @@ class GaussianMixture(Clusterer):
     reg_covar: float = 1e-6
     max_iter: int = 100
     n_init: int = 1
+    init_params: str = "kmeans"
     weights_init: ArrayLike | None = None
     means_init: ArrayLike | None = None
     precisions_init: ArrayLike | None = None
@@ -75,6 +79,7 @@ class GaussianMixture(Clusterer):
         require_count("n_components", self.n_components)
         require_count("max_iter", self.max_iter)
         require_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
+        require_choice("init_params", self.init_params, STARTS)
         if not self.reg_covar >= 0:
             raise UsageError(f"reg_covar must be a number from 0 up, not {self.reg_covar!r}")
         points = _as_floats(X)
@@ -158,8 +163,16 @@ class GaussianMixture(Clusterer):
         if len(given) == len(Mixture._fields):
             return Mixture(**given)
 
-        start = given.get("means", "auto" if self.n_init == 1 else "k-means++")
-        kmeans = KMeans(k, init=start, random_state=seed).fit(points, None, weights)
+        kmeans = KMeans(k, init="k-means++", random_state=seed)
+        if self.init_params != "kmeans":
+            kmeans.max_iter = 1
+        if "means" in given:
+            kmeans.init = given["means"]
+        elif self.init_params == "random_from_data":
+            kmeans.init = np.random.default_rng(seed).choice(points, k, p=weights / weights.sum())
+        elif self.init_params == "kmeans" and self.n_init == 1:
+            kmeans.init = "auto"  # the best single start, but much the same for every seed
+        kmeans.fit(points, None, weights)
         means = kmeans.cluster_centers_.astype(np.float64)
         labels = as_tiles(kmeans.labels_[:, None], np.int32)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from segmenter.cluster import ExactClustering
+from segmenter.cluster import ExactClustering, KMeans
 from segmenter.errors import SegmenterError
 
 
@@ -19,6 +19,13 @@ def test_ten_points_match_enumeration(count, scale):
     assert fit.cost_ == pytest.approx(sums.min(), rel=1e-9, abs=0)
     best = labellings[sums.argmin()]
     assert ((fit.labels_[:, None] == fit.labels_) == (best[:, None] == best)).all()
+
+
+def test_twenty_points_are_solved_and_do_no_worse_than_kmeans():
+    points = np.random.default_rng(0).random((20, 2))
+    labels = KMeans(3, random_state=0).fit_predict(points)
+    pairs = cdist(points, points, "sqeuclidean")[labels[:, None] == labels]
+    assert ExactClustering(3).fit(points).cost_ <= pairs.sum() / 2 + 1e-9
 
 
 def test_too_many_points_are_refused():

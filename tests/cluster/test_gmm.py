@@ -5,7 +5,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from segmenter.cluster import GaussianMixture
-from segmenter.cluster.gmm import COVARIANCE_TYPES, Mixture
+from segmenter.cluster.gmm import COVARIANCE_TYPES, STARTS, Mixture
 from segmenter.errors import SegmenterError, UsageError
 from segmenter.threads import thread_limit
 
@@ -50,10 +50,12 @@ def test_weights_equal_repetition(point_set):
     assert weighted.bic(point_set, weights) == pytest.approx(repeated.bic(copies))
 
 
-def test_bic_finds_the_number_of_stretched_blobs():
+@pytest.mark.parametrize("start", STARTS)
+def test_bic_finds_the_number_of_stretched_blobs(start):
     points, truth = make_blobs(900, centers=[[0, 0], [0, 7], [0, 14]], random_state=0)
     points = points * [4, 1]
-    fits = [GaussianMixture(k, n_init=2, random_state=0).fit(points) for k in range(1, 6)]
+    settings = {"n_init": 4, "init_params": start, "random_state": 0}
+    fits = [GaussianMixture(k, **settings).fit(points) for k in range(1, 6)]
     best = min(fits, key=lambda fit: fit.bic(points))
     assert best.n_components == 3
     assert adjusted_rand_score(truth, best.labels_) > 0.98

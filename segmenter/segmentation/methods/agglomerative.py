@@ -11,8 +11,8 @@ class AgglomerativeOptions(Options):
     linkage: str = option(
         "ward",
         Choice(("ward", "average", "complete", "centroid", "single")),
-        "How far apart two clusters are. ward gives even classes; the others set rare colours "
-        "apart, single most of all.",
+        "How far apart two clusters are. ward gives even classes, and the others set rare colours "
+        "apart. single needs gaps between the colours, which photos lack.",
     )
     adjacent: bool = option(
         False, Switch(), "Merge only superpixels that touch, so that each class is one region."

@@ -57,6 +57,7 @@ def _fitted(problem: Problem, options: GmmOptions, count: int) -> GaussianMixtur
     mixture = GaussianMixture(
         count,
         covariance_type=options.covariance,
+        tol=1e-4,
         # Merging on a lattice took away the variance within its cells.
         reg_covar=_LEAST_VARIANCE * problem.variance + problem.spacing**2 / 12,
         random_state=problem.seed,
