@@ -62,8 +62,8 @@ def ours(method: str, scales: Sequence[dict] | None = None, **settings: Any) -> 
 def felzenszwalb(image: np.ndarray) -> Iterator[np.ndarray]:
     from skimage import segmentation
 
-    for scale in (500, 250, 1000):
-        yield segmentation.felzenszwalb(image, scale=scale, sigma=0.8, min_size=500)
+    for scale in (500, 300, 750):  # with the best of nine settings on training images
+        yield segmentation.felzenszwalb(image, scale=scale, sigma=1.2, min_size=1000)
 
 
 def sklearn_kmeans(image: np.ndarray) -> Iterator[np.ndarray]:

@@ -19,7 +19,7 @@ from PIL import Image
 from benchmarks.bsds import Photo, photos
 from benchmarks.harness import argument_parser, print_table
 from segmenter.features import linkage
-from segmenter.features.deep import deep_features, pool_patches
+from segmenter.features.deep import patch_features, pool_patches
 from segmenter.features.evidence import Evidence, gather_evidence
 from segmenter.features.linkage import Network
 from segmenter.features.region_graph import RegionGraph, angle_gaps, sum_rows
@@ -81,11 +81,11 @@ def versions(index: int) -> Iterator[tuple[float, bool, bool]]:
 
 def patches_of(photo: Photo, cache: Path | None) -> np.ndarray:
     if cache is None:
-        return deep_features(photo.pixels)
+        return patch_features(photo.pixels)
     path = cache / f"{photo.name}.npy"
     if not path.exists():
         with atomic_write(path) as file:
-            np.save(file, deep_features(photo.pixels).astype(np.float16))
+            np.save(file, patch_features(photo.pixels).astype(np.float16))
     return np.load(path).astype(np.float32)
 
 

@@ -29,7 +29,7 @@ _SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 _loading = threading.Lock()
 
 
-def deep_features(rgb: np.ndarray, model: str | os.PathLike[str] | None = None) -> np.ndarray:
+def patch_features(rgb: np.ndarray, model: str | os.PathLike[str] | None = None) -> np.ndarray:
     """(rows, columns, 384) float32: a vector for each patch of an (H, W, 3) uint8 sRGB picture.
 
     `model` is a folder that holds a DINOv2 network. Without one, the small network is taken from
