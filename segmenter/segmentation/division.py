@@ -48,6 +48,8 @@ class Division:
 
     def paint_ids(self, id_of_part: np.ndarray, step: int | None = None) -> np.ndarray:
         """Each pixel's id. With a `step`, a quick sketch at every `step`-th pixel."""
+        if not self.by_cells and step and self.fit and self.fit.clustering.tree:
+            return self._sketch_cut(self.fit, id_of_part, step)
         if not self.by_cells or not self.scene.pixel_count:
             parts = self.model.classifier.parts
             return self.paint(lambda points: id_of_part.take(parts(points)), id_of_part.dtype, step)
@@ -60,6 +62,16 @@ class Division:
         small = np.append(ids.astype(np.int32) - 1, -1)[cells]
         expanded = expand_labels(small, self.scene.image.colour, self.scene.mask)
         return np.add(expanded, 1, out=np.empty(expanded.shape, ids.dtype), casting="unsafe")
+
+    def _sketch_cut(self, fit: Fit, id_of_part: np.ndarray, step: int) -> np.ndarray:
+        """Each pixel's leaf is kept, so that a slider can move the cut at no cost."""
+        dtype = np.min_scalar_type(len(fit.groups))
+        leaves = self.scene.cached(
+            (fit.clustering, step),
+            lambda: self.paint(lambda points: fit.predictor.predict(points) + 1, dtype, step),
+        )
+        id_of_leaf = id_of_part[self.model.classifier.part_of_label[:-1]]
+        return np.insert(id_of_leaf, 0, 0).take(leaves)
 
     def paint(
         self,

@@ -66,7 +66,7 @@ def test_a_shared_fit_applies_its_edits_once_and_saves_its_model(run, tmp_path):
     write(tmp_path / "in" / "c.png", stripes(200, 140))
     assert run("segment in --shared -k 4 --merge 1+2 -o out --jobs 1")[0] == 0
     assert (ids("out/b.labels.png"), ids("out/c.labels.png")) == ([1, 1], [3, 2])
-    assert run("segment a.png --model out/shared.model.json")[0] == 0
+    assert run("segment a.png --model out/segment-shared.model.json")[0] == 0
     assert ids("a.labels.png")[:2] == [3, 1]
 
 

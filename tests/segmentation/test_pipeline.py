@@ -2,9 +2,11 @@ import dataclasses
 
 import numpy as np
 import pytest
+from scipy.cluster.hierarchy import fcluster, is_valid_linkage
 from scipy.ndimage import gaussian_filter
 from skimage.color import rgb2lab
 from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
 
 from segmenter import segment
 from segmenter.errors import Cancelled, UsageError
@@ -143,12 +145,19 @@ def test_a_tree_is_cut_again_without_a_new_fit(photo, monkeypatch):
     assert len(fine.revise(detail=0.1).classes) < len(fine.revise(detail=0.9).classes)
     assert len(fits) == 1
     assert len(np.unique(fine.labels.astype(int) * 4 + coarse.labels)) == 9
-    [dendrogram] = fine.charts()
-    assert fine.count_at(dendrogram.level) == 9
 
 
-def test_a_preview_is_the_labels_at_every_few_pixels(photo):
-    result = segment(photo, method="kmeans")
+def test_the_dendrogram_is_the_top_of_the_tree_with_its_cut(photo):
+    result = segment(photo, method="agglomerative", k=6)
+    [chart] = result.charts()
+    assert result.count_at(chart.level) == 6
+    assert is_valid_linkage(chart.linkage)
+    assert adjusted_rand_score(fcluster(chart.linkage, chart.level, "distance"), chart.groups) == 1
+
+
+@pytest.mark.parametrize("method", ["kmeans", "agglomerative", "birch"])
+def test_a_preview_is_the_labels_at_every_few_pixels(photo, method):
+    result = segment(photo, method=method, background="black").split(2)
     assert np.array_equal(result.preview_labels(3), result.labels[::3, ::3])
 
 
