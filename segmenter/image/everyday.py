@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 
 from .model import Image, ImageInfo, is_sideways, strips, upright
+from .png import decode_png
 from .profiles import cmyk_to_srgb, fitting_profile
 
 _PLUGINS = {
@@ -73,7 +74,7 @@ class EverydayDecoder:
         info = self.info
         animated = info.frame_count > 1 or self._first > 0
         if info.format == "PNG" and not animated:
-            pixels = upright(_decode_png(self._contents()), self._orientation)
+            pixels = upright(decode_png(self._contents()), self._orientation)
         elif info.format == "PNG" and info.dtype == "uint16":
             frames = imagecodecs.apng_decode(self._contents())
             self._picture.seek(index + self._first)
@@ -117,14 +118,6 @@ class EverydayDecoder:
                 strip = strip.convert(self._mode)
             stored[rows] = np.atleast_3d(np.asarray(strip))
         return pixels
-
-
-def _decode_png(contents: bytes) -> np.ndarray:
-    """By libpng, which keeps 16-bit colour and needs no second copy."""
-    try:
-        return imagecodecs.png_decode(contents)
-    except (imagecodecs.PngError, UnicodeError) as error:
-        raise error if b"IEND" in contents else EOFError from None
 
 
 def exif_orientation(exif: bytes | None) -> int:

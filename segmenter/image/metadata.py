@@ -10,7 +10,9 @@ import struct
 from collections.abc import Iterator
 
 from ..errors import SegmenterError
+from .everyday import exif_orientation
 from .formats import PNG_SIGNATURE, identify_format
+from .png import chunk, chunks_of
 
 _PNG_CHUNKS = b"IHDR PLTE IDAT IEND tRNS iCCP sRGB gAMA cHRM cICP acTL fcTL fdAT".split()
 _WEBP_CHUNKS = b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ICCP", b"ANIM", b"ANMF"
@@ -35,25 +37,18 @@ def strip_metadata(contents: bytes) -> bytes:
 
 def _orientation_only(exif: bytes) -> bytes:
     """EXIF that holds this one's orientation and nothing else; empty if that is upright."""
-    from .everyday import exif_orientation
-
     orientation = exif_orientation(exif)
     fields = 8, 1, 0x0112, 3, 1, orientation, 0, 0
     return b"MM\0*" + struct.pack(">IHHHIHHI", *fields) if orientation != 1 else b""
 
 
 def _png(contents: bytes) -> bytes:
-    from .png import chunk
-
     pieces: list[bytes | memoryview] = [PNG_SIGNATURE]
-    at, kind = len(PNG_SIGNATURE), b""
-    while kind != b"IEND" and at + 12 <= len(contents):
-        size, kind = struct.unpack_from(">I4s", contents, at)
+    for kind, whole in chunks_of(contents):
         if kind in _PNG_CHUNKS:
-            pieces.append(contents[at : at + size + 12])
-        elif kind == b"eXIf" and (exif := _orientation_only(contents[at + 8 : at + 8 + size])):
+            pieces.append(whole)
+        elif kind == b"eXIf" and (exif := _orientation_only(bytes(whole[8:-4]))):
             pieces += chunk(kind, exif)
-        at += size + 12
     return b"".join(pieces)
 
 

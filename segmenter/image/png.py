@@ -1,7 +1,7 @@
-"""Writing PNG: the container, row filters and libdeflate."""
+"""PNG: the container, row filters and libdeflate."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import imagecodecs
 import numpy as np
@@ -15,6 +15,7 @@ _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channel count
 FILTERS = _NONE, _SUB, _UP, _AVERAGE = range(4)
 _LARGEST_CHUNK = 1 << 30
 _TRIAL_ROWS = 4
+_MOST_INFLATED = 1 << 25  # bytes, of which `_inflated` holds three copies
 
 
 def chunk(kind: bytes, *parts: bytes | memoryview) -> list[bytes | memoryview]:
@@ -23,6 +24,46 @@ def chunk(kind: bytes, *parts: bytes | memoryview) -> list[bytes | memoryview]:
     for part in parts:
         checksum = imagecodecs.deflate_crc32(part, checksum)
     return [struct.pack(">I4s", sum(map(len, parts)), kind), *parts, checksum.to_bytes(4)]
+
+
+def chunks_of(contents: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """The type of each chunk of a file, and the chunk from its length to its checksum."""
+    at, kind = len(PNG_SIGNATURE), b""
+    while kind != b"IEND" and at + 12 <= len(contents):
+        size, kind = struct.unpack_from(">I4s", contents, at)
+        yield kind, memoryview(contents)[at : at + size + 12]
+        at += size + 12
+
+
+def decode_png(contents: bytes) -> np.ndarray:
+    """The pixels of a still, by libpng, which keeps 16-bit colour."""
+    try:
+        return imagecodecs.png_decode(_inflated(contents))
+    except (imagecodecs.PngError, UnicodeError) as error:
+        raise error if b"IEND" in contents else EOFError from None
+
+
+def _inflated(contents: bytes) -> bytes:
+    """The same file with its rows stored plainly, where that is the quicker way to read it.
+
+    On photographs, libdeflate inflates in less than half the time that libpng takes.
+    """
+    width, height, depth, colour_type = struct.unpack_from(">IIBB", contents, 16)
+    channels = {kind: count for count, kind in _COLOUR_TYPES.items()}.get(colour_type, 1)
+    size = height * (1 + (width * channels * depth + 7) // 8)
+    if not 10_000 < size < min(_MOST_INFLATED, 6 * len(contents)):
+        return contents
+    chunks = list(chunks_of(contents))
+    data = [whole for kind, whole in chunks if kind == b"IDAT"]
+    if any(imagecodecs.deflate_crc32(whole[4:-4]) != int.from_bytes(whole[-4:]) for whole in data):
+        return contents
+    try:
+        rows = imagecodecs.deflate_decode(b"".join(whole[8:-4] for whole in data), out=size)
+    except imagecodecs.DeflateError:  # interlaced, padded or damaged: libpng knows which
+        return contents
+    needed = [whole for kind, whole in chunks if kind in (b"IHDR", b"PLTE", b"tRNS")]
+    stored = chunk(b"IDAT", imagecodecs.deflate_encode(rows, level=0))
+    return b"".join([PNG_SIGNATURE, *needed, *stored, *chunk(b"IEND")])
 
 
 def assemble_png(

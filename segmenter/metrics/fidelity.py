@@ -104,7 +104,7 @@ class _Pair:
         self.images = images
         self.height, self.width, self.channels = images[0].height, images[0].width, counts[-1]
         self._clear = [i.alpha is not None and not i.alpha.min() >= i.peak for i in images]
-        self._bytes = not any(self._clear) and all(image.peak == 255 for image in images)
+        self._bytes = all(i.peak == 255 and (i.channels == 4 or not i.has_alpha) for i in images)
         self._range: float | None = None
 
     def data_range(self) -> float:
@@ -132,7 +132,10 @@ class _Pair:
     def _strip(self, which: int, rows: slice, background: int) -> np.ndarray:
         image: Image = self.images[which]
         strip = image.colour[rows]
-        if self._clear[which]:
+        if image.has_alpha and image.channels == 4 and self._bytes:
+            strip = np.empty(strip.shape, np.uint8)
+            _lay_over(image.samples[rows].reshape(-1), 255 * background, strip.reshape(-1))
+        elif self._clear[which]:
             strip = over_background(image.samples[rows], background * image.peak, image.peak)
         if not self._bytes:
             strip = strip * f32(self.images[0].peak / image.peak)
@@ -141,6 +144,16 @@ class _Pair:
         if strip.shape[2] < self.channels:
             strip = strip.repeat(3, 2)
         return np.ascontiguousarray(strip)
+
+
+@kernel
+def _lay_over(rgba: np.ndarray, background: int, rgb: np.ndarray) -> None:
+    """Flat RGBA bytes over a grey level, rounded to bytes as a screen shows them."""
+    level = f32(background)
+    for i in range(len(rgb) // 3):
+        opacity = f32(rgba[4 * i + 3]) * f32(1 / 255)
+        for j in range(3):
+            rgb[3 * i + j] = np.int32((f32(rgba[4 * i + j]) - level) * opacity + level + f32(0.5))
 
 
 @kernel(fastmath=True)

@@ -22,7 +22,7 @@ Box = tuple[int, int, int, int]  # left, top, width, height
 _DEFLATE_LEVELS = 1, 3, 5, 6, 9, 10, 11, 12, 12
 _WEBP_METHODS = 0, 1, 2, 3, 4, 5, 5, 6, 6
 _TRY_FILTERS_FROM = 6
-_REPETITIVE = 0.2  # where deflate leaves less than this, a deeper search is quick and pays
+_REPETITIVE = 0.25  # where deflate leaves less than this, a deeper search is quick and pays
 _LONGEST_SIDE = {".gif": 65_535, ".webp": 16_383}
 _GOAL_NOTE = b"segmenter quality %d;"
 

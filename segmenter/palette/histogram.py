@@ -12,9 +12,9 @@ from numpy import uint64 as u64
 from ..jit import kernel
 from ..progress import checkpoint
 from .options import MAX_COLOURS
-from .space import CLEAR, LEAST_OPAQUE, LEAST_VISIBLE, contrast, to_points
+from .space import CLEAR, LEAST_OPAQUE, LEAST_VISIBLE, contrast, hashed, to_points
 
-_SAMPLES = 1 << 17
+_SAMPLES = 1 << 16
 # Colours are counted exactly while they are few. Past each limit, more low bits are pooled.
 _CELL_LIMITS = ((0, 10_000), (2, 24_000), (3, 48_000), (4, 80_000))
 _FLAT_SIDE = 8
@@ -145,7 +145,7 @@ def _flat_areas(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _slot(key: u32, slots: np.ndarray, keys: np.ndarray) -> u64:
     """Where `key`'s position in `keys` is kept, or the empty slot where it would be."""
     last = u64(len(slots) - 1)
-    slot = u64(key) * u64(0x9E3779B97F4A7C15) >> u64(40) & last
+    slot = hashed(key) & last
     while slots[slot] >= 0 and keys[u64(slots[slot])] != key:
         slot = slot + u64(1) & last
     return slot

@@ -1,14 +1,16 @@
 """Each pixel's nearest palette entry. Opaque pixels stay opaque, and clear ones clear."""
 
 import numpy as np
+from numpy import uint32 as u32
 from numpy import uint64 as u64
 
 from ..cluster.nearest import nearest_centres
 from ..jit import kernel
 from ..threads import map_chunks
-from .space import LEAST_OPAQUE, to_points
+from .space import LEAST_OPAQUE, hashed, to_points
 
-_CHUNK = 1 << 15
+_CHUNK = 200_000
+_RECENT_BITS = 16
 
 
 def nearest_entries(
@@ -26,33 +28,46 @@ def nearest_entries(
 
 
 def map_pixels(pixels: np.ndarray, palette: np.ndarray) -> np.ndarray:
-    """The uint8 index of every packed pixel. A run of one colour is searched for once."""
+    """The uint8 index of every packed pixel. A colour that comes again is not searched again."""
     flat, centres = pixels.reshape(-1), to_points(palette)
     indices = np.empty(len(flat), np.uint8)
 
     def map_chunk(start: int, stop: int) -> None:
         part = flat[start:stop]
-        heads = np.empty(len(part), np.uint32)
-        heads = heads[: _run_heads(part, heads)]
-        labels, _ = nearest_entries(heads, to_points(heads), palette, centres)
-        _spread_over_runs(part, labels, indices[start:stop])
+        recent = np.zeros(1 << min(len(part).bit_length(), _RECENT_BITS), u32)
+        colours, places = np.empty(len(part) + 1, u32), np.empty(len(part), u32)
+        colours = colours[: _list_colours(part, recent, colours, places)]
+        labels, _ = nearest_entries(colours, to_points(colours), palette, centres)
+        _look_up(labels, places, indices[start:stop])
 
     map_chunks(map_chunk, len(flat), _CHUNK)
     return indices.reshape(pixels.shape)
 
 
 @kernel
-def _run_heads(pixels: np.ndarray, heads: np.ndarray) -> int:
-    run, previous = u64(0), pixels[0]
-    for colour in pixels:
-        run += u64(colour != previous)
-        heads[run] = previous = colour
-    return np.int64(run) + 1
+def _list_colours(
+    pixels: np.ndarray, recent: np.ndarray, colours: np.ndarray, places: np.ndarray
+) -> int:
+    """List the colours, and each pixel's place in the list. Returns the list's length.
+
+    A colour that another has pushed out of `recent` is listed twice, which does no harm. New
+    colours come too irregularly for a branch to be guessed, so they are counted by arithmetic.
+    """
+    last, count, place = u64(len(recent) - 1), u64(1), u64(0)
+    previous = colours[0] = pixels[0]
+    for i in range(len(pixels)):
+        if pixels[i] != previous:
+            previous = colours[count] = pixels[i]
+            slot = hashed(previous) & last
+            place = u64(recent[slot])
+            is_new = u64(colours[place] != previous)
+            recent[slot] = place = place + is_new * (count - place)
+            count += is_new
+        places[i] = place
+    return np.int64(count)
 
 
 @kernel
-def _spread_over_runs(pixels: np.ndarray, labels: np.ndarray, indices: np.ndarray) -> None:
-    run, previous = u64(0), pixels[0]
-    for i in range(len(pixels)):
-        run += u64(pixels[i] != previous)
-        indices[i], previous = labels[run], pixels[i]
+def _look_up(labels: np.ndarray, places: np.ndarray, indices: np.ndarray) -> None:
+    for i in range(len(places)):
+        indices[i] = labels[places[i]]

@@ -10,16 +10,18 @@ from ..errors import SegmenterError, UsageError
 from ..image import ImageSource
 from ..progress import checkpoint
 from .design import design_palette, fewest_colours, mean_error
+from .diffusion import diffuse
 from .histogram import Histogram, count_colours, index_exactly
 from .mapping import map_pixels
 from .options import MAX_COLOURS, QuantizeOptions
+from .ordered import dither_in_order
 from .palette_files import from_hex, read_palette
 from .result import Quantized
 from .source import Source, load_source
 from .space import CLEAR, LEAST_OPAQUE, LEAST_VISIBLE, pack, to_points, unpack
 
 # Fitted so that on photographs a number asks for about what it does in pngquant.
-_QUALITY_ERROR, _QUALITY_POWER = 0.0165, 2.0
+_QUALITY_ERROR, _QUALITY_POWER = 0.018, 2.5
 
 
 def quantize(image: ImageSource, **settings: Any) -> Quantized:
@@ -138,10 +140,10 @@ class Quantizer:
         palette = np.append(found[0], locked[~np.isin(locked, found[0])])
         if len(palette) > count:
             return None
-        order = _display_order(palette)
-        ranks = np.argsort(order).astype(np.uint8).tobytes().ljust(256)
+        ranking = _display_order(palette)
+        ranks = np.argsort(ranking).astype(np.uint8).tobytes().ljust(256)
         indices = np.frombuffer(bytearray(found[1]).translate(ranks), np.uint8)
-        return self._result(palette[order], indices.reshape(pixels.shape), 100.0, exact=True)
+        return self._result(palette[ranking], indices.reshape(pixels.shape), 100.0, exact=True)
 
     def _mapped(self, palette: np.ndarray, strength: float) -> Quantized:
         pixels, histogram = self._source.pixels, self._histogram
@@ -149,15 +151,15 @@ class Quantizer:
         checkpoint("mapping pixels", 0.4)
         indices = map_pixels(pixels, palette)
         if strength > 0:
-            from .dithering import dither
-
             checkpoint("dithering", 0.6)
             # Flat areas are mostly exact, and would dilute the measure of the rest.
             visible = histogram.counts[histogram.colours != CLEAR].sum()
             varied = max(1 - histogram.flat_counts.sum() / max(visible, 1), 0.1)
-            manner = {"pattern": self._options.pattern, "strength": strength}
             for i, frame in enumerate(pixels):
-                indices[i] = dither(frame, indices[i], palette, error=error / varied, **manner)
+                if self._options.pattern == "ordered":
+                    indices[i] = dither_in_order(frame, indices[i], palette, strength)
+                else:
+                    indices[i] = diffuse(frame, indices[i], palette, strength, error / varied)
                 if i:  # what stands still must not flicker
                     np.copyto(indices[i], indices[i - 1], where=frame == pixels[i - 1])
         return self._result(palette, indices, _quality(error), exact=False)

@@ -49,7 +49,7 @@ def unpack(colours: np.ndarray) -> np.ndarray:
 def to_points(colours: np.ndarray) -> np.ndarray:
     """The (n, 4) float32 points of n packed colours."""
     points = np.empty((len(colours), 4), f32)
-    _to_points(colours, linear_table(), points.reshape(-1))
+    fill_points(colours, linear_table(), points.reshape(-1))
     return points
 
 
@@ -61,6 +61,12 @@ def to_colours(points: np.ndarray) -> np.ndarray:
     rgba = np.hstack([encode_srgb(values - _FLARE), opacity])
     colours = pack(np.rint(rgba * 255).astype(np.uint8))
     return np.where(colours < LEAST_VISIBLE, CLEAR, colours)
+
+
+@kernel(inner=True)
+def hashed(colour: u32) -> np.uint64:
+    """24 well-mixed bits."""
+    return np.uint64(colour) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
 
 
 @kernel(inner=True)
@@ -90,7 +96,8 @@ def _pack(samples: np.ndarray, channels: int, out: np.ndarray) -> None:
 
 
 @kernel(fastmath=True)
-def _to_points(colours: np.ndarray, linear: np.ndarray, out: np.ndarray) -> None:
+def fill_points(colours: np.ndarray, linear: np.ndarray, out: np.ndarray) -> None:
+    """`to_points` for kernels: `linear` is `linear_table()`, and `out` is flat."""
     for i in range(len(colours)):  # the look-ups go first, so that the rest vectorizes
         colour = colours[i]
         out[4 * i] = linear[colour & u32(255)]
