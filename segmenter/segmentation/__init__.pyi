@@ -1,8 +1,10 @@
+from . import shared as shared
 from .classes import SegmentClass as SegmentClass
 from .cutout import cut_out as cut_out
 from .exports import export as export
 from .exports import export_pages as export_pages
 from .exports import save as save
+from .measure import Measurements as Measurements
 from .model import Model as Model
 from .options import SegmentOptions as SegmentOptions
 from .result import Segmentation as Segmentation

@@ -19,7 +19,8 @@ SAVE_WORDS = (
 EDITS = ("split", "merge", "rename", "recolour", "hide")
 AFTER_FIT = (*EDITS, "smooth", "min_size", "connected", "pixel_size", "unit", "opacity", "save")
 """The options that leave the fitted classes as they are, so that edits outlast a change."""
-_WITH_MODEL = (*AFTER_FIT, "mask", "background", "tolerance", "deep_model", "model", "save_model")
+WITH_MODEL = (*AFTER_FIT, "mask", "background", "tolerance", "deep_model", "model", "save_model")
+"""The options that still matter when a saved model is applied."""
 MOST_CLASSES = 4096
 
 
@@ -150,7 +151,7 @@ class PipelineOptions(Options):
         for entry in declared(type(self)):
             if entry.name not in given or entry.name not in changed:
                 continue
-            if self.model is not None and entry.name not in _WITH_MODEL:
+            if self.model is not None and entry.name not in WITH_MODEL:
                 raise UsageError(f"a saved model is applied as it is, so leave out {entry.flag}")
             users = entry.when.get("method")
             if users and self.method != "all" and self.method_name() not in users:
