@@ -1,0 +1,109 @@
+"""What is on screen as a command: spelt out for a shell, or carried out for an export.
+
+Exports run the command line's own jobs, so the two cannot come to differ.
+"""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from segmenter import batch
+from segmenter import image as images
+from segmenter.errors import SegmenterError, UsageError
+from segmenter.files import atomic_write
+from segmenter.options import Options
+
+from ..state.strokes import Stroke
+from . import painting
+from .sources import Source, cached_file, load
+
+
+@dataclass(frozen=True)
+class Command:
+    """One of the command line's commands, on the open image."""
+
+    name: str
+    source: Source
+    options: Options
+    strokes: tuple[Stroke, ...] = ()
+    """What `segment` leaves out, or what `cutout` goes by."""
+    extension: str = ""
+    """The format, if it is one that must be asked for by naming the output."""
+
+    def input_file(self) -> Path:
+        """The file to give the command. Only `decompress` reads an .svq file."""
+        self.source.check_unchanged()
+        if not self.source.is_svq or self.name == "decompress":
+            return self.source.path
+        decoded = images.encode_image(load(self.source).image)
+        return cached_file(f"{self.source.path.stem}.png", decoded)
+
+    def options_with_files(self) -> Any:
+        """The options, naming a file that holds the strokes if there are any."""
+        if not self.strokes:
+            return self.options
+        options: Any = self.options
+        loaded = load(self.source)
+        if self.name == "segment":
+            name, picture = "mask", painting.mask(loaded, options.mask, self.strokes)
+        else:
+            name, picture = "strokes", painting.marks_picture(loaded, self.strokes)
+        return replace(options, **{name: cached_file(f"{name}.png", images.encode_image(picture))})
+
+
+@dataclass(frozen=True)
+class Export:
+    """A command, and where its files go: each is named `stem` and then its own suffix."""
+
+    command: Command
+    stem: Path
+    extension: str = ""
+    agreed: tuple[Path, ...] = ()
+    """The files that the user has agreed to replace."""
+    report: bool = False
+
+
+@dataclass(frozen=True)
+class Written:
+    """The files of an export; or, if it is not `done`, those that stood in its way."""
+
+    export: Export
+    paths: tuple[Path, ...]
+    done: bool
+
+
+def spell(command: Command) -> Iterator[str]:
+    """The job that gives the command line."""
+    path = command.source.path
+    output = path.with_name(f"{path.stem}-small{command.extension}") if command.extension else None
+    options = command.options_with_files()
+    yield batch.command_line(command.name, options, [command.input_file()], output)
+
+
+def execute(export: Export) -> Iterator[Written]:
+    """The job that writes a command's files, unless that would replace one unasked."""
+    command, extension = export.command, export.extension.lower()
+    job = batch.job_type(command.name)(command.options_with_files())
+    if job.extensions and extension not in job.extensions:
+        formats = ", ".join(job.extensions)
+        raise UsageError(f"{export.stem.name}{export.extension}: the name must end in {formats}")
+    with TemporaryDirectory() as staging:
+        source = command.input_file()
+        task = batch.Task(source, source.name, Path(staging, "result"), extension, export.report)
+        job.prepare().process(task)
+        staged = {
+            Path(f"{export.stem}{export.extension if suffix == extension else suffix}"): path
+            for suffix, path in task.outputs.items()
+        }
+        if not staged:
+            raise SegmenterError("there is nothing to write; choose at least one kind of file")
+        if in_the_way := [path for path in staged if path.exists() and path not in export.agreed]:
+            yield Written(export, tuple(in_the_way), done=False)
+            return
+        for target, path in staged.items():
+            with path.open("rb") as content, atomic_write(target) as file:
+                shutil.copyfileobj(content, file)
+    yield Written(export, tuple(staged), done=True)

@@ -1,0 +1,1 @@
+"""What the user has asked for, as plain objects. Nothing here imports Qt."""

@@ -1,0 +1,113 @@
+"""Project files: a document as versioned JSON, with paths relative to the file."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+from segmenter.codec.options import CompressOptions
+from segmenter.errors import SegmenterError
+from segmenter.files import write_bytes
+from segmenter.options import Choice, File, Number, Options, declared
+from segmenter.palette.options import QuantizeOptions
+from segmenter.segmentation.options import SegmentOptions
+
+from .document import FORMATS, Document
+from .strokes import BACKGROUND, LEFT_OUT, Stroke
+
+SUFFIX = ".segproj"
+FORMAT = "segmenter-project"
+VERSION = 1
+
+_LONGEST = 1e7
+"""No stroke reaches this many pixels from the image's corner."""
+
+Settings = TypeVar("Settings", bound=Options)
+
+
+def save_project(path: Path, document: Document) -> None:
+    """Write `document`, which must have an image, to `path`."""
+    assert document.image is not None
+    folder = path.absolute().parent
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "image": _relative(document.image, folder),
+        "segment": _store(document.segment, folder),
+        "left_out": [asdict(stroke) for stroke in document.left_out],
+        "marks": [asdict(stroke) for stroke in document.marks],
+        "compress_as": document.format,
+        "quantize": _store(document.quantize, folder),
+        "compress": _store(document.compress, folder),
+    }
+    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
+    write_bytes(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def load_project(path: Path) -> Document:
+    """The document in `path`. Its image is not looked at."""
+    folder = path.absolute().parent
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] != FORMAT:
+            raise ValueError
+        if content["version"] > VERSION:
+            raise SegmenterError("a newer Segmenter wrote it; update this one")
+        return Document(
+            image=_absolute(content["image"], folder),
+            segment=_restore(SegmentOptions, content["segment"], folder),
+            left_out=_strokes(content["left_out"], LEFT_OUT),
+            marks=_strokes(content["marks"], BACKGROUND),
+            format=Choice(FORMATS).convert(content["compress_as"]),
+            quantize=_restore(QuantizeOptions, content["quantize"], folder),
+            compress=_restore(CompressOptions, content["compress"], folder),
+        )
+    except OSError as error:
+        raise SegmenterError(f"{path}: cannot read it: {error.strerror}") from error
+    except SegmenterError as error:
+        raise SegmenterError(f"{path}: {error}") from error
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise SegmenterError(f"{path}: it is damaged, or is not a Segmenter project") from error
+
+
+def _relative(path: Path, folder: Path) -> str:
+    with suppress(ValueError):  # on another drive
+        path = Path(os.path.relpath(path, folder))
+    return path.as_posix()
+
+
+def _absolute(path: str, folder: Path) -> Path:
+    return Path(os.path.normpath(folder / path))
+
+
+def _files(options: type[Options]) -> set[str]:
+    return {entry.name for entry in declared(options) if isinstance(entry.kind, File)}
+
+
+def _store(options: Options, folder: Path) -> dict[str, Any]:
+    settings = options.changed()
+    files = _files(type(options)) & settings.keys()
+    return settings | {name: _relative(Path(settings[name]), folder) for name in files}
+
+
+def _restore(options: type[Settings], stored: Any, folder: Path) -> Settings:
+    settings = dict(stored)
+    files = {name: _absolute(settings[name], folder) for name in _files(options) & settings.keys()}
+    return options.from_settings(settings | files)
+
+
+def _strokes(entries: Any, highest_value: int) -> tuple[Stroke, ...]:
+    place = Number(-_LONGEST, _LONGEST).convert
+    strokes = tuple(
+        Stroke(
+            Number(0, highest_value, whole=True).convert(entry["value"]),
+            Number(0, _LONGEST).convert(entry["radius"]),
+            tuple((place(x), place(y)) for x, y in entry["points"]),
+        )
+        for entry in entries
+    )
+    if any(len(stroke.points) < (1 if stroke.radius else 3) for stroke in strokes):
+        raise ValueError
+    return strokes

@@ -1,0 +1,1 @@
+"""The tabs: views wired to the document and the engine."""

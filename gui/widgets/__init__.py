@@ -1,0 +1,1 @@
+"""Views that show what they are given and say what the user did."""
