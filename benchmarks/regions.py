@@ -1,4 +1,4 @@
-"""SLIC against scikit-image's, and the speed of the `regions` method with and without deep features.
+"""SLIC against scikit-image's, and the speed of `regions` with and without deep features.
 
 Its quality is in `benchmarks.bsds`. Every time runs from an RGB array to labels.
 """

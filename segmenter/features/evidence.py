@@ -19,9 +19,8 @@ from .adjacency import adjacency
 from .superpixels import slic
 from .texture import blur, fill_masked, halve, log_gradient, oriented_texture
 
+# The filters suit pictures of `shrink.WORKING_PIXELS`.
 # Changing anything here calls for refitting the linkage: see training/regions.py.
-WORKING_PIXELS = 481 * 321
-"""The picture size that the filters' widths suit."""
 SUPERPIXELS = 1000
 COLOUR, GRADIENTS, ENERGIES = slice(0, 3), slice(3, 8), slice(8, 16)
 """The 16 responses: lightness and chroma; log gradients of lightness at three scales and of chroma
@@ -32,11 +31,13 @@ PROFILE_STEPS = np.array([0, 2.5, 5.5, 9.5, 16], np.float32)
 _CHROMA_GAIN = 1.8
 _USUAL_SPREAD = 30.0
 _MOST_GAIN = 8.0
-_COMPACTNESS, _ITERATIONS = 15.0, 5
+"""Contrast is raised to the usual spread, but by no more than this."""
+_COMPACTNESS = 15.0
 _LEAST_AREA, _FEWEST = 9, 36
 """A small picture gets fewer superpixels than were asked for: none smaller, down to that many."""
 _SMALL_PICTURE, _ENLARGED_PICTURE = 4000, 20_000
 _CRACK_SKIP = 3
+"""A profile is read at one crack in this many."""
 _COLOUR_WORDS, _TEXTURE_WORDS = 48, 32
 _WORD_SAMPLE = 2000
 
@@ -84,7 +85,7 @@ def superpixels(picture: np.ndarray, count: int, mask: np.ndarray | None = None)
     colours = _standard_colours(picture, mask)
     area = colours[..., 0].size if mask is None else int(np.count_nonzero(mask))
     count = min(count, max(area // _LEAST_AREA, _FEWEST))
-    return slic(colours, count, compactness=_COMPACTNESS, mask=mask, iterations=_ITERATIONS)
+    return slic(colours, count, compactness=_COMPACTNESS, mask=mask)
 
 
 def gather_evidence(

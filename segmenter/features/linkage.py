@@ -135,11 +135,14 @@ def grow_tree(graph: RegionGraph, judge: Judge) -> MergeTree:
         leaves[step.into] = leaves.copy()
         leaves = leaves[: len(graph.sizes)]
     if len(leaves) > 1:
-        from ..cluster.linkage_centres import merge_centres
+        from ..cluster.agglomerative import AgglomerativeClustering
 
-        *sides, costs = merge_centres(graph.colours.astype(float), graph.sizes.astype(float), True)
-        ends.append(leaves[np.column_stack(sides)])
-        heights.append(1.05 + costs / (5 * costs.max() + 1e-9))
+        ward = AgglomerativeClustering().fit(graph.colours, sample_weight=graph.sizes).tree_
+        leaf_under = list(leaves)
+        for node, _ in ward.children:
+            leaf_under.append(leaf_under[node])
+        ends.append(np.take(leaf_under, ward.children))
+        heights.append(1.05 + 0.2 * ward.heights / (ward.heights.max() or 1))
     first, second = np.concatenate(ends).T
     rising = np.maximum.accumulate(np.concatenate(heights))
     return MergeTree.from_merges(first, second, rising, leaf_count)

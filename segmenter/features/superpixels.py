@@ -42,13 +42,14 @@ def slic(
     *,
     compactness: float = 10.0,
     mask: np.ndarray | None = None,
-    iterations: int = 10,
+    iterations: int = 5,
 ) -> np.ndarray:
     """Cut an (H, W, C) picture into about `count` superpixels: (H, W) int32, numbered from 0.
 
     `compactness` is the colour distance that counts as much as one grid step: more gives squarer
     superpixels. Pixels where `mask` is False get -1. Each superpixel is connected, except that
-    specks which the mask cuts off from everything may share one with nearby specks.
+    specks which the mask cuts off from everything may share one with nearby specks. More than
+    five `iterations` hardly bring borders closer to those that people draw.
     """
     picture = np.require(picture, np.float32, ["C", "W"])
     height, width, _ = picture.shape
