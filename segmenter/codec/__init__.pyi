@@ -1,3 +1,4 @@
+from .curves import rate_distortion as rate_distortion
 from .decoding import codebook_of as codebook_of
 from .decoding import decode as decode
 from .decoding import decompress as decompress

@@ -1,7 +1,7 @@
 """Blocks mode: the textbook vector quantizer. Each block becomes the index of a k-means centre."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,62 +11,64 @@ from .coverage import split_coverage
 from .indices import encode_indexed
 from .options import DEFAULT_BLOCK, DEFAULT_CODES, MAX_CODES, CompressOptions
 from .quantizer import Quantizer, train
-from .targets import Dial, Goal, Trial, reach
+from .targets import Dial, Goal, Trial, quality_goal, reach
 
 _LARGEST_FULL_SEARCH = 1024
 _CODES_FOR_TARGETS = (DEFAULT_CODES, _LARGEST_FULL_SEARCH, MAX_CODES)
+_FREE = -8  # the price of a bit, in octaves of squared 8-bit levels, that stands for none
 _SAMPLES_AT_ONCE = 1 << 21
 _TRAINING_SAMPLES = 1 << 22
 
 
 def encode_blocks(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
     """The plain k-means codebook; or, for a target, one trained with bits at the right price."""
-    block = options.block or DEFAULT_BLOCK
-    coverage, samples = split_coverage(image)
-    vectors = _training_vectors(samples, block, options.seed)
-
-    def store(quantizer: Quantizer) -> Trial:
-        labels = np.vstack(
-            [
-                quantizer.assign(strip).astype(np.uint16).reshape(-1, -(-image.width // block))
-                for strip in block_vectors(samples, block)
-            ]
-        )
-        codes = quantizer.codes.astype(samples.dtype).reshape(-1, block, block, samples.shape[2])
-        streams = encode_indexed(codes, labels)
-        return Trial(image, pack(header_of(image, "blocks"), coverage + streams))
-
+    blocks = Blocks(image, "blocks", options.block or DEFAULT_BLOCK, options.seed)
     wanted = goal or (None if options.quality is None else quality_goal(options.quality))
     for count in (options.codes,) if options.codes else _CODES_FOR_TARGETS:
         tree = options.search == "tree" if options.search else count > _LARGEST_FULL_SEARCH
-        quantizer = train(vectors, count, tree=tree, seed=options.seed)
-        finest = store(quantizer)
-        if wanted is None:
-            return finest
-        if wanted.is_within_reach_of(finest) or finest.psnr == math.inf:
+        quantizer = train(blocks.vectors, count, tree=tree, seed=options.seed)
+        finest = blocks.store(quantizer)
+        if wanted is None or wanted.is_within_reach_of(finest) or finest.psnr == math.inf:
             break
-    assert wanted is not None
-    if goal is None and wanted.slack(finest) < 0:
+    if wanted is None or (goal is None and wanted.slack(finest) < 0):
         return finest
-    return reach(wanted, price_dial(finest, lambda p: store(quantizer.constrained(vectors, p))))
+    return blocks.reach(wanted, quantizer, finest)
 
 
-def quality_goal(quality: float) -> Goal:
-    """What a quality means to the modes that know only squared error."""
-    return Goal(psnr=20 + quality / 4)
+class Blocks:
+    """An image cut into blocks, to be stored with one quantizer after another."""
 
+    def __init__(self, image: Image, mode: str, side: int, seed: int) -> None:
+        self.image, self.side = image, side
+        self.header = header_of(image, mode, has_coverage=image.has_alpha)
+        self.coverage, self.samples = split_coverage(image)
+        self.vectors = _training_vectors(self.samples, side, seed)
 
-def price_dial(finest: Trial, attempt: Callable[[float], Trial]) -> Dial:
-    """The price of a bit, in octaves of squared 8-bit levels. At the finest it is nothing."""
-    unit = (finest.original.peak / 255) ** 2
-    return Dial(
-        attempt=lambda setting: finest if setting == -6 else attempt(unit * 2**setting),
-        finest=-6,
-        coarsest=30,
-        guess=6,
-        decibels=1,
-        octaves=0.3,
-    )
+    def store(self, quantizer: Quantizer) -> Trial:
+        side, (_, width, channels) = self.side, self.samples.shape
+        strips = block_vectors(self.samples, side)
+        labels = np.concatenate([quantizer.assign(strip).astype(np.uint16) for strip in strips])
+        codes = quantizer.codes.astype(self.samples.dtype).reshape(-1, side, side, channels)
+        streams = encode_indexed(codes, labels.reshape(-1, -(-width // side)))
+        return Trial(self.image, pack(self.header, self.coverage + streams))
+
+    def reach(self, goal: Goal, start: Quantizer, finest: Trial) -> Trial:
+        """Meet `goal` by the price of a bit. `finest` is what `start` gives with bits for free."""
+        if not goal.is_within_reach_of(finest) or 0 <= goal.slack(finest) <= 1:
+            guess = _FREE
+        else:
+            guess = 6
+
+        def attempt(octaves: float) -> Trial:
+            if octaves == _FREE:
+                return finest
+            price = 2**octaves * (self.image.peak / 255) ** 2
+            return self.store(start.constrained(self.vectors, price))
+
+        dial = Dial(
+            attempt=attempt, finest=_FREE, coarsest=30, guess=guess, decibels=1, octaves=0.3
+        )
+        return reach(goal, dial)
 
 
 def block_vectors(samples: np.ndarray, block: int) -> Iterator[np.ndarray]:

@@ -10,6 +10,7 @@ from ..image import Image
 MAGIC = b"\x89SVQ"
 VERSION = 1
 MODES = ("subband", "blocks", "palette")
+MAX_SIDE = 1 << 18
 MAX_PROFILE_BYTES = 1 << 24
 
 _MAX_NUMBER_BYTES = 5
@@ -29,6 +30,8 @@ class Header:
     """1 is grey and 3 is RGB; 2 and 4 add alpha."""
     depth: int
     """8 or 16 bits a sample."""
+    has_coverage: bool = False
+    """Whether the clear and the opaque pixels are stored apart from the rest of alpha."""
     icc_profile: bytes | None = None
 
     @property
@@ -40,7 +43,7 @@ class Header:
         return f"uint{self.depth}"
 
 
-def header_of(image: Image, mode: str) -> Header:
+def header_of(image: Image, mode: str, *, has_coverage: bool) -> Header:
     """The header of `image` stored in `mode`."""
     return Header(
         mode=mode,
@@ -48,13 +51,15 @@ def header_of(image: Image, mode: str) -> Header:
         height=image.height,
         channels=image.channels,
         depth=8 * image.pixels.itemsize,
+        has_coverage=has_coverage,
         icc_profile=image.icc_profile,
     )
 
 
 def pack(header: Header, streams: Sequence[bytes]) -> bytes:
     """The bytes of a file."""
-    layout = MODES.index(header.mode) << 4 | (header.depth == 16) << 2 | header.channels - 1
+    layout = MODES.index(header.mode) << 4 | header.has_coverage << 3
+    layout |= (header.depth == 16) << 2 | header.channels - 1
     parts = [MAGIC, bytes([VERSION, layout]), _number(header.width), _number(header.height)]
     for stream in (zlib.compress(header.icc_profile, 9) if header.icc_profile else b"", *streams):
         parts += [_number(len(stream)), stream]
@@ -71,18 +76,19 @@ def unpack(data: bytes) -> tuple[Header, "Streams"]:
     if len(data) < len(MAGIC) + 6 or zlib.crc32(data[:-4]).to_bytes(4) != data[-4:]:
         raise DamagedFile("it is cut short or altered")
     version, layout = data[len(MAGIC) : len(MAGIC) + 2]
-    if version != VERSION or layout >> 4 >= len(MODES) or layout & 8:
+    if version != VERSION or layout >> 4 >= len(MODES) or layout & 9 == 8:
         raise DamagedFile("its header is not valid")
     streams = Streams(data[len(MAGIC) + 2 : -4])
     width, height = streams.number(), streams.number()
-    if width == 0 or height == 0:
-        raise DamagedFile("it has no pixels")
+    if not (1 <= width <= MAX_SIDE and 1 <= height <= MAX_SIDE):
+        raise DamagedFile(f"it claims {width} x {height} pixels")
     header = Header(
         mode=MODES[layout >> 4],
         width=width,
         height=height,
         channels=(layout & 3) + 1,
         depth=16 if layout & 4 else 8,
+        has_coverage=bool(layout & 8),
         icc_profile=_inflate_profile(next(streams)),
     )
     return header, streams

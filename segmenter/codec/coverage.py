@@ -51,7 +51,7 @@ def _filled(plane: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def read_kinds(header: Header, streams: Streams) -> tuple[Codebook | None, int]:
     """The codebook of the coverage, if the file has one, and how many channels its mode stores."""
-    if not header.has_alpha or header.mode == "palette":
+    if not header.has_coverage:
         return None, header.channels
     kinds = read_codebook(next(streams), 1, "uint8")
     if kinds.codes.shape[1] != 1 or kinds.codes.max() > OPAQUE:

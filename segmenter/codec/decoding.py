@@ -17,6 +17,8 @@ from .codebook import read_codebook
 from .container import VERSION, unpack
 from .coverage import join_coverage, read_kinds
 from .indices import decode_indexed, stripe_tops
+from .pyramid import decode_pyramid
+from .tables import shipped_tables
 
 Source = bytes | bytearray | memoryview | str | os.PathLike[str]
 """The bytes of an .svq file, or its path."""
@@ -37,8 +39,12 @@ def decode(source: Source, *, max_pixels: int = MAX_PIXELS) -> Image:
     with _naming(name):
         kinds, channels = read_kinds(header, streams)
         coverage = kinds and decode_indexed(kinds, streams, height, width)[..., 0]
-        codebook = read_codebook(next(streams), channels, header.dtype)
-        samples = decode_indexed(codebook, streams, height, width)
+        if header.mode == "subband":
+            samples = np.empty((height, width, channels), header.dtype)
+            decode_pyramid(streams, shipped_tables(), samples)
+        else:
+            codebook = read_codebook(next(streams), channels, header.dtype)
+            samples = decode_indexed(codebook, streams, height, width)
         streams.expect_end()
     if coverage is not None:
         samples = join_coverage(coverage, samples, header.channels)

@@ -1,18 +1,26 @@
 """From an image to an .svq file."""
 
+import math
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from ..errors import SegmenterError
-from ..image import Image, ImageSource, as_image
+from ..image import Image, ImageSource, as_image, probe_image
 from ..image.formats import MAX_PIXELS
 from ..metrics import psnr, ssim
 from .blocks import encode_blocks
-from .container import MAX_PROFILE_BYTES
+from .container import MAX_PROFILE_BYTES, MAX_SIDE
 from .decoding import decode, describe
 from .options import CompressOptions
-from .targets import Goal, OutOfReach
+from .palettes import encode_palette, palette_if_graphic
+from .subband import encode_subband
+from .targets import Goal, OutOfReach, Trial
+
+_WORTH_OF_EXACT = 1.5  # an exact picture is preferred up to this many times the bytes
+_SHARE_OF_JPEG = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +59,68 @@ def encode(
     """Compress a path, an Image or an array."""
     image = as_image(source, max_pixels=max_pixels)
     _check_storable(image)
+    goal = Goal.from_options(options, image)
     try:
-        trial = encode_blocks(image, options, Goal.from_options(options, image))
+        trial = _ENCODERS[options.mode](image, options, goal)
     except OutOfReach as error:
         raise OutOfReach(f"{image.name}: {error}") from None
-    return Compressed(image, trial.data, trial.notes)
+    if goal is not None:
+        return Compressed(image, trial.data, goal.notes_on(trial))
+    if options.quality is None and options.mode in ("auto", "subband"):
+        # Past this, the bytes would go on copying the JPEG's own flaws.
+        budget = _budget_for_jpeg(source, image)
+        if len(trial.data) > budget:
+            trial = encode_subband(image, options, Goal(size=int(budget)))
+    return Compressed(image, trial.data)
+
+
+def _encode_auto(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
+    """Subband mode, unless the image may be a graphic and a palette does better."""
+    palette = palette_if_graphic(image)
+    if palette is None:
+        return encode_subband(image, options, goal)
+    if goal is None:
+        subband = encode_subband(image, options, None)
+        if palette.is_exact:
+            return palette if len(palette.data) <= _WORTH_OF_EXACT * len(subband.data) else subband
+        is_better = len(palette.data) < len(subband.data) and palette.psnr >= subband.psnr
+        return palette if is_better else subband
+    trials = [palette] if goal.slack(palette) >= 0 else []
+    if trials and palette.is_exact and goal.size is not None:
+        return palette
+    try:
+        trials.append(encode_subband(image, options, goal))
+    except OutOfReach:
+        if not trials:
+            raise
+    return min(trials, key=goal.cost)
+
+
+_ENCODERS = {
+    "auto": _encode_auto,
+    "subband": encode_subband,
+    "blocks": encode_blocks,
+    "palette": encode_palette,
+}
+
+
+def _budget_for_jpeg(source: ImageSource, image: Image) -> float:
+    if not isinstance(source, bytes | str | os.PathLike) or probe_image(source).format != "JPEG":
+        return math.inf
+    size = len(source) if isinstance(source, bytes) else Path(source).stat().st_size
+    return size - (1 - _SHARE_OF_JPEG) * (size - len(image.icc_profile or b""))
 
 
 def _check_storable(image: Image) -> None:
+    holds = "and .svq holds grey or RGB of 8 or 16 bits; keep it as TIFF"
     if image.pixels.dtype.kind == "f":
-        cause = "its samples are floating-point"
+        fault = f"its samples are floating-point, {holds}"
     elif image.colour.shape[2] not in (1, 3):
-        cause = f"it has {image.colour.shape[2]} channels besides any alpha"
+        fault = f"it has {image.colour.shape[2]} channels, {holds}"
+    elif max(image.width, image.height) > MAX_SIDE:
+        fault = f".svq holds sides of up to {MAX_SIDE:,} pixels; cut it into parts"
     elif len(image.icc_profile or b"") > MAX_PROFILE_BYTES:
-        raise SegmenterError(f"{image.name}: its colour profile is over 16 MiB; convert it to sRGB")
+        fault = "its colour profile is over 16 MiB; convert it to sRGB"
     else:
         return
-    raise SegmenterError(
-        f"{image.name}: {cause}, and .svq holds grey or RGB of 8 or 16 bits; keep it as TIFF"
-    )
+    raise SegmenterError(f"{image.name}: {fault}")

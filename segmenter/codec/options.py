@@ -29,7 +29,6 @@ class CompressOptions(Options):
         None,
         Number(0, 100),
         f"how good the picture should look; {DEFAULT_QUALITY} if there is no other target",
-        short="-q",
     )
     bpp: float | None = option(None, Number(0.001, 128), "the most bits per pixel to spend")
     psnr: float | None = option(None, Number(1, 150), "the least PSNR to reach, in dB")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..errors import SegmenterError
@@ -14,8 +14,8 @@ from .options import CompressOptions
 
 SIZE_TOLERANCE = 0.02
 PSNR_TOLERANCE = 0.1
-_MAX_TRIALS = 24
-_FINEST_CHANGE = 1e-4
+_MAX_TRIALS = 18
+_FINEST_CHANGE = 2e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +25,13 @@ class Trial:
     original: Image = field(repr=False)
     data: bytes = field(repr=False)
     """The whole file."""
-    notes: tuple[str, ...] = ()
+    is_exact: bool = False
+    """Whether that is known without decoding it."""
 
     @cached_property
     def psnr(self) -> float:
+        if self.is_exact:
+            return math.inf
         pixels = self.original.width * self.original.height
         return psnr(self.original, decode(self.data, max_pixels=pixels))
 
@@ -58,6 +61,16 @@ class Goal:
         """Whether `finest`, or something coarser, could land on the goal."""
         return self.slack(finest) >= 0 if self.size is None else self.slack(finest) <= 1
 
+    def notes_on(self, trial: Trial) -> tuple[str, ...]:
+        """A line for the user, if the trial is further from the goal than the tolerance."""
+        if self.slack(trial) <= 1:
+            return ()
+        if trial.psnr == math.inf:
+            return ("the picture is exact, so the file needs no more bytes",)
+        if self.size is None:
+            return (f"no smaller file reaches {self.psnr:g} dB",)
+        return (f"no better picture fits in {self.size} bytes with these settings",)
+
     def cost(self, trial: Trial) -> tuple[float, int]:
         """Of two trials that meet the goal, the one that costs less is the better."""
         return (0 if self.size is None else -trial.psnr), len(trial.data)
@@ -78,12 +91,17 @@ class Dial:
     """How many times a unit halves the file, roughly."""
 
 
+def quality_goal(quality: float) -> Goal:
+    """What a quality means to the modes that know only squared error."""
+    return Goal(psnr=20 + quality / 4)
+
+
 class OutOfReach(SegmenterError):
     """No setting meets the goal."""
 
 
 def reach(goal: Goal, dial: Dial) -> Trial:
-    """The trial that lands on `goal`, or the nearest that meets it, with a note that says why."""
+    """The trial that lands on `goal`, or the nearest that meets it."""
     if goal.size is None:
         slope, safest, boldest = -dial.decibels / PSNR_TOLERANCE, dial.finest, dial.coarsest
     else:
@@ -110,27 +128,16 @@ def reach(goal: Goal, dial: Dial) -> Trial:
             slope *= min(max((miss - last[1]) / (setting - last[0]) / slope, 0.25), 4)
         last = setting, miss
         setting = min(max(setting - miss / slope, dial.finest), dial.coarsest)
-        if meets is not None and fails is not None:
+        if meets is None and count == _MAX_TRIALS // 2:
+            setting = safest
+        elif meets is not None and fails is not None:
             if abs(meets - fails) < _FINEST_CHANGE:
                 break
             if not 0.02 < (setting - meets) / (fails - meets) < 0.98 or count % 4 == 3:
                 setting = (meets + fails) / 2
     if best is None:
         raise OutOfReach(_what_can_be_reached(goal, trial))
-    return with_note_on_slack(goal, best)
-
-
-def with_note_on_slack(goal: Goal, trial: Trial) -> Trial:
-    """`trial`, saying so if it does better than the goal by more than the tolerance."""
-    if goal.slack(trial) <= 1:
-        return trial
-    if trial.psnr == math.inf:
-        note = f"the picture is exact in {len(trial.data)} bytes"
-    elif goal.size is None:
-        note = f"the nearest PSNR above the target is {trial.psnr:.2f} dB"
-    else:
-        note = f"the nearest size under the target is {len(trial.data)} bytes"
-    return replace(trial, notes=(*trial.notes, note))
+    return best
 
 
 def _what_can_be_reached(goal: Goal, trial: Trial) -> str:
