@@ -43,7 +43,7 @@ def into_new_folder(command: list) -> tuple[float, float, float]:
 def scaling(data: Path, work: Path) -> None:
     photos = sorted((data / "kodak").glob("*.png"))
     ours(KMEANS, filled(work / "warm", photos, 2))
-    count = 240 * max(2, core_count() // 2)
+    count = 120 * max(4, core_count())
     folder = filled(work / "many", photos, count)
     times = {jobs: ours(KMEANS, folder, "-j", jobs)[0] for jobs in sorted({1, 2, core_count()})}
     rows = [(jobs, seconds, times[1] / seconds) for jobs, seconds in times.items()]

@@ -12,6 +12,7 @@ from .job import Task
 
 WIDTH, HEIGHT = 240, 180
 """Of each half."""
+_GAP = 2
 _BACKGROUND = (128, 128, 128)
 
 
@@ -22,11 +23,11 @@ def write_thumbnail(task: Task, before: Image | np.ndarray, after: Image | np.nd
     limits = display_range(first) if alike and first.peak != 255 else None
     sheet = PIL.Image.new("RGB", (2 * WIDTH, HEIGHT), _BACKGROUND)
     for side, image in enumerate((first, second)):
-        scale = min(WIDTH / image.width, HEIGHT / image.height)
+        scale = min((WIDTH - _GAP) / image.width, HEIGHT / image.height)
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
         resampling = PIL.Image.Resampling.BOX if scale < 1 else PIL.Image.Resampling.NEAREST
         picture = PIL.Image.fromarray(preview(image, limits=limits)).resize(size, resampling)
-        corner = side * WIDTH + (WIDTH - size[0]) // 2, (HEIGHT - size[1]) // 2
+        corner = WIDTH + _GAP if side else WIDTH - _GAP - size[0], (HEIGHT - size[1]) // 2
         sheet.paste(picture, corner, picture if picture.mode == "RGBA" else None)
     jpeg = io.BytesIO()
     sheet.save(jpeg, "JPEG", quality=80)
