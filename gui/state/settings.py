@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 from segmenter.codec.options import TARGETS
 from segmenter.options import Option, Options, declared
-from segmenter.segmentation.options import _WITH_MODEL as WITH_MODEL
-from segmenter.segmentation.options import AFTER_FIT, EDITS, SegmentOptions
+from segmenter.segmentation.options import AFTER_FIT, EDITS, WITH_MODEL, SegmentOptions
 
 Settings = TypeVar("Settings", bound=Options)
 

@@ -18,12 +18,14 @@ class Viewport:
     """Screen pixels an image pixel. None keeps the whole image fitted to the pane."""
     centre: Pair = (0, 0)
     """The image point in the middle of the pane."""
-    margin: int = 20
-    """Screen pixels left free around a fitted image."""
+    margins: Pair = (16, 52)
+    """Screen pixels left free beside a fitted image, and above and below it for the controls."""
 
     @property
     def fitting_zoom(self) -> float:
-        room = (max(pane - 2 * self.margin, 1) for pane in self.pane)
+        room = (
+            max(pane - 2 * margin, 1) for pane, margin in zip(self.pane, self.margins, strict=True)
+        )
         return min(*(r / side for r, side in zip(room, self.image, strict=True)), MAX_ZOOM)
 
     @property
@@ -39,7 +41,7 @@ class Viewport:
             if slack >= 0:
                 return round(slack / 2)
             wanted = self.pane[axis] / 2 - self.centre[axis] * self.zoom
-            return round(min(max(wanted, slack - self.margin), self.margin))
+            return round(min(max(wanted, slack - self.margins[axis]), self.margins[axis]))
 
         return along(0), along(1)
 

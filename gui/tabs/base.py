@@ -22,6 +22,9 @@ from ..widgets.canvas import AFTER, BEFORE
 from ..widgets.layers import Layer, PictureLayer
 from ..widgets.viewer import Viewer
 
+GRACE_MS = 400
+"""How long an outdated result may stay while its successor is made. It saves a flicker."""
+
 
 def listing(paths: Sequence[Path]) -> str:
     """The names of a few files, and the count of the rest."""
@@ -56,8 +59,8 @@ class Tab(QWidget):
 class ImageTab(Tab):
     """A tab that keeps one result of the open image up to date.
 
-    The result is a function of the document, and so is what is exported. A result that no longer
-    matches the document stays on screen only until its successor, or a notice, replaces it.
+    The result is a function of the document, and so is what is exported. Replies to older
+    requests are never shown, and a result that is outdated soon goes, replaced or not.
     """
 
     def __init__(self, session: Session, activity: str) -> None:
@@ -76,6 +79,7 @@ class ImageTab(Tab):
         self._requested: tuple[Any, ...] | None = None
         self._followers: list[Lane] = []
         self._pause = one_shot(self, SETTLE_MS, self.follow_up)
+        self._grace = one_shot(self, GRACE_MS, self._clear)
         self.live.result.connect(self._receive)
         self.live.lost.connect(self._lose)
         self.viewer.retried.connect(self._retry)
@@ -186,18 +190,22 @@ class ImageTab(Tab):
         """Stop all work on the last result, as it no longer matches the document."""
         self.live.drop()
         self._pause.stop()
+        if self.is_current:
+            self._grace.start()
         self.is_current = self.can_export = False
         for lane in self._followers:
             lane.drop()
         self.changed.emit()
 
     def _clear(self) -> None:
+        self._grace.stop()
         self.result, self.timing = None, ""
         self.viewer.show_layers(AFTER, [])
         self.show_result()
         self.changed.emit()
 
     def _receive(self, result: Any) -> None:
+        self._grace.stop()
         self.result, self.is_current, self.can_export = result, True, result.final
         seconds = self.live.full.seconds
         took = f"{seconds * 1000:.0f} ms" if seconds < 1 else format_duration(seconds)

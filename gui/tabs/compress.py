@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame
 
 from segmenter import batch
@@ -13,6 +14,7 @@ from segmenter.codec.options import DEFAULT_QUALITY, TARGETS, CompressOptions
 from segmenter.options import declared
 from segmenter.palette.options import MAX_COLOURS, QuantizeOptions
 
+from ..client import Lane
 from ..engine import compressing
 from ..engine.commands import Command
 from ..engine.compressing import Packed
@@ -57,6 +59,7 @@ VIEWS = {
     ),
 }
 _SPANS = {"bpp": (0.05, 6), "psnr": (20, 55), "size": (2_000, 20_000_000), "codes": (2, 4096)}
+_CHART_NOTE = "Fidelity against size for this image, as .svq, JPEG, WebP and AVIF."
 _CHARTED_UNASKED = 1_000_000
 """For more pixels than this, encoding the image dozens of times waits for the user's word."""
 
@@ -72,7 +75,9 @@ class CompressTab(ImageTab):
         self.curves: Mapping[str, Points] = {}
         self._charted: object = None
         self.mapping = self.follower("Mapping the error", self._show_heat_map)
-        self.charting = session.lane("Charting other formats", self._show_curves)
+        self.charting = Lane(session.engine, "Charting other formats", self)
+        self.charting.result.connect(self._show_curves)
+        self.charting.failed.connect(partial(self._show_curves, {}))
         self.charting.changed.connect(self._offer_chart)
         self.lanes.append(self.charting)
 
@@ -107,6 +112,10 @@ class CompressTab(ImageTab):
         )
         self.chart = ChartView()
         self.chart.setMinimumHeight(140)
+        self.chart.hide()
+        self.chart_note = label(_CHART_NOTE, "note", wrap=True)
+        self.chart_note.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.chart_note.setSizePolicy(self.chart.sizePolicy())
         tip = "Encode this image at many sizes, as .svq, JPEG, WebP and AVIF"
         self.chart_button = button("Draw", self._ask_for_curves, kind="quiet", tip=tip)
         tip = "Write the file with a page of charts and crops beside other formats"
@@ -120,7 +129,7 @@ class CompressTab(ImageTab):
             self.report_button,
             spacing=0,
         )
-        return right_panel(self.costs, 2, self._codebook_box, title, self.chart)
+        return right_panel(self.costs, 2, self._codebook_box, title, self.chart, self.chart_note)
 
     @property
     def format(self) -> str:
@@ -156,6 +165,7 @@ class CompressTab(ImageTab):
                 implied[name] = float(f"{value:.3g}")
         if self.format in PALETTE_FORMATS:
             implied["colors"] = implied["colors"] or MAX_COLOURS
+            implied["quality"] = 0, 100
         elif document.compress.mode in ("auto", "subband") and not any(
             getattr(document.compress, name) is not None for name in TARGETS
         ):
@@ -280,9 +290,13 @@ class CompressTab(ImageTab):
     def _offer_chart(self) -> None:
         self.chart_button.setVisible(not self.curves and not self.charting.busy)
 
-    def _show_curves(self, curves: Mapping[str, Points]) -> None:
+    def _show_curves(self, curves: Mapping[str, Points], problem: str = "") -> None:
         self.curves = curves
         figures = self.result.figures if self.result and self.can_export else {}
         known = math.isfinite(figures.get("psnr", math.nan))
-        self.chart.show_rates(curves, [(figures["bpp"], figures["psnr"])] if known else [])
+        if curves:
+            self.chart.show_rates(curves, [(figures["bpp"], figures["psnr"])] if known else [])
+        self.chart.setVisible(bool(curves))
+        self.chart_note.setText(problem or _CHART_NOTE)
+        self.chart_note.setHidden(bool(curves))
         self._offer_chart()

@@ -145,6 +145,7 @@ class SegmentTab(ImageTab):
     def outdate(self) -> None:
         super().outdate()
         self.heat_map = None
+        self.classes.insights.expire()
         self._stop_comparing()
 
     def show_settings(self) -> None:

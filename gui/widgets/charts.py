@@ -64,6 +64,11 @@ class ChartView(pg.PlotWidget):
         self.setStyleSheet("background: transparent")
         self.show_nothing()
 
+    @property
+    def is_held(self) -> bool:
+        """Whether the user is dragging the cut."""
+        return self.cut is not None and self.cut.moving
+
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange and self._redraw is not None:
@@ -93,8 +98,6 @@ class ChartView(pg.PlotWidget):
 
     def show_chart(self, chart: Chart, colours: Mapping[int, QColor]) -> None:
         """Draw `chart`, with its groups in `colours`."""
-        if self.cut is not None and self.cut.moving:
-            return
         x_label = None if chart.kind == "dendrogram" else chart.x_label
         self._start(partial(self.show_chart, chart, colours), x_label, chart.y_label)
         accent, muted = theme.current().accent, theme.current().muted

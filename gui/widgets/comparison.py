@@ -41,7 +41,7 @@ class Comparison(QFrame):
         self._image, self._names = image, names
         height = round(TILE_WIDTH * image.size[1] / image.size[0])
         size = QSize(TILE_WIDTH, min(max(height, TILE_HEIGHTS[0]), TILE_HEIGHTS[1]))
-        self._viewport = Viewport(image.size, (size.width(), size.height()), margin=0)
+        self._viewport = Viewport(image.size, (size.width(), size.height()), margins=(0, 0))
         for old in self.tiles:
             old.hide()
             old.deleteLater()

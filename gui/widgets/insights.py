@@ -6,9 +6,12 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QGridLayout, QWidget
 
 from ..engine.segmenting import Insights
+from ..timers import one_shot
 from .charts import ChartView
 from .controls import ComboBox
 from .parts import NO_VALUE, STRETCH, column, label, row, tooltip
+
+GRACE_MS = 800
 
 _SCORES = {
     "silhouette": ("Silhouette", "How well apart the classes lie, from -1 to 1. Higher is better."),
@@ -37,6 +40,9 @@ class InsightsPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._insights: Insights | None = None
+        self._waiting: Insights | None = None
+        """What to show once the user lets go of the dendrogram's cut."""
+        self._expiry = one_shot(self, GRACE_MS, lambda: self.show_insights(self._waiting))
         self._wanted = ""
         self.chooser = ComboBox()
         self.chooser.setToolTip(tooltip("The chart to show. Drag a dendrogram's line to cut it."))
@@ -59,7 +65,19 @@ class InsightsPanel(QWidget):
         self.setLayout(column(self.chooser, self.chart, grid))
         self.show_insights(None)
 
+    def expire(self) -> None:
+        """Clear the panel soon, unless new insights come first."""
+        self._waiting = None
+        if self._insights is not None and not self._expiry.isActive():
+            self._expiry.start()
+
     def show_insights(self, insights: Insights | None) -> None:
+        if self.chart.is_held:
+            self._expiry.start()
+            self._waiting = insights
+            return
+        self._expiry.stop()
+        self._waiting = None
         self._insights = insights
         self.chooser.clear()
         self.chooser.setEnabled(insights is not None)

@@ -43,7 +43,8 @@ def borrowed_image(pixels: np.ndarray, layout: QImage.Format | None = None) -> Q
     """A QImage on the memory of `pixels`, which must outlive it."""
     layout = layout or _FORMATS[1 if pixels.ndim == 2 else pixels.shape[2]]
     address = sip.voidptr(pixels.ctypes.data)
-    return QImage(address, pixels.shape[1], pixels.shape[0], pixels.strides[0], layout)
+    row_bytes = max(pixels.strides[0], pixels[0].nbytes)  # a lone row's stride can be anything
+    return QImage(address, pixels.shape[1], pixels.shape[0], row_bytes, layout)
 
 
 def visible_part(viewport: Viewport) -> QRectF:
@@ -123,7 +124,8 @@ class LabelLayer:
 
         fill = {"overlay": opacity, "mean": 1, "false-colour": 1}.get(view, 0)
         fills = table(classes.mean_colours if view == "mean" else classes.colours, shown * fill)
-        lines = classes.colours if view == "overlay" else np.array([BORDER_COLOUR])
+        lighter = 255 - (255 - classes.colours) // 2
+        lines = lighter if view == "overlay" else np.array([BORDER_COLOUR])
         return cls(
             result.labels, fills, table(lines, shown * (view in ("overlay", "borders"))), selected
         )

@@ -221,7 +221,7 @@ class Switcher(QFrame):
 
     chosen = pyqtSignal(str)
 
-    def __init__(self, buttons: Mapping[str, QAbstractButton], *, upright: bool = False) -> None:
+    def __init__(self, buttons: Mapping[str, QAbstractButton]) -> None:
         super().__init__()
         self.buttons = dict(buttons)
         group = QButtonGroup(self)
@@ -229,7 +229,7 @@ class Switcher(QFrame):
             widget.setCheckable(True)
             widget.clicked.connect(lambda _, name=name: self.chosen.emit(name))
             group.addButton(widget)
-        self.setLayout((column if upright else row)(*buttons.values(), spacing=2))
+        self.setLayout(row(*buttons.values(), spacing=2))
         self.choose(next(iter(buttons)))
 
     @classmethod
@@ -237,6 +237,9 @@ class Switcher(QFrame):
         """A row of words in a trough, from each name's text and tooltip."""
         switcher = cls({name: button(text, tip=tip) for name, (text, tip) in entries.items()})
         switcher.setContentsMargins(2, 2, 2, 2)
+        switcher.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        for widget in switcher.buttons.values():
+            widget.setMinimumWidth(40)  # on a small screen, clipped words beat a clipped window
         return set_kind(switcher, "switcher")
 
     @property

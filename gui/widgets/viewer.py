@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QImage, QKeySequence, QPixmap
-from PyQt6.QtWidgets import QFrame, QGridLayout, QSlider, QToolButton
+from PyQt6.QtWidgets import QFrame, QSlider, QToolButton
 
 from ..look.icons import icon
 from ..state.viewport import Viewport
 from .canvas import Canvas, Pen
-from .parts import Switcher, button, column, frame, icon_button, label, row, tooltip
+from .parts import STRETCH, Switcher, button, column, frame, icon_button, label, row, tooltip
 
 ZOOM_STEP = 2**0.5
 
-_Align = Qt.AlignmentFlag
+_DIRECT = Qt.FindChildOption.FindDirectChildrenOnly
 
 
 class Caption(QFrame):
@@ -76,16 +76,12 @@ class Viewer(Canvas):
         self.notice = frame(row(self.notice_text, self.retry_button, margins=(14, 10)), "floating")
         self.notice.hide()
 
-        self.overlay = QGridLayout(self)
-        self.overlay.setContentsMargins(10, 10, 10, 10)
-        for widget, place in (
-            (self.before_caption, _Align.AlignTop | _Align.AlignLeft),
-            (self.after_caption, _Align.AlignTop | _Align.AlignRight),
-            (frame(controls, "floating"), _Align.AlignBottom | _Align.AlignHCenter),
-            (self.notice, _Align.AlignCenter),
-        ):
-            widget.setCursor(Qt.CursorShape.ArrowCursor)
-            self.overlay.addWidget(widget, 0, 0, place)
+        self._foot = row(STRETCH, frame(controls, "floating"), STRETCH, spacing=8)
+        captions = row(self.before_caption, STRETCH, self.after_caption)
+        middle = row(STRETCH, self.notice, STRETCH)
+        self.setLayout(column(captions, STRETCH, middle, STRETCH, self._foot, margins=(10, 8)))
+        for floating in self.findChildren(QFrame, options=_DIRECT):
+            floating.setCursor(Qt.CursorShape.ArrowCursor)
         self.moved.connect(self._show_zoom)
         self.arrange("wipe")
 
@@ -109,7 +105,7 @@ class Viewer(Canvas):
 
     def add_tools(self, tools: "Tools") -> None:
         tools.setCursor(Qt.CursorShape.ArrowCursor)
-        self.overlay.addWidget(tools, 0, 0, _Align.AlignLeft | _Align.AlignVCenter)
+        self._foot.insertWidget(1, tools)
 
     def fit(self) -> None:
         self.look(self.viewport.fitted())
@@ -147,16 +143,14 @@ class Tools(QFrame):
     ) -> None:
         super().__init__()
         self._canvas, self._pens = canvas, pens
-        self.switcher = Switcher(buttons, upright=True)
-        self.radius = QSlider(Qt.Orientation.Vertical)
+        self.switcher = Switcher(buttons)
+        self.radius = QSlider(Qt.Orientation.Horizontal)
         self.radius.setRange(2, 60)
         self.radius.setValue(round(max(pen.radius for pen in pens.values())))
-        self.radius.setFixedHeight(72)
+        self.radius.setFixedWidth(64)
         self.radius.setToolTip(tooltip("Brush size"))
         self.clear_button = icon_button("trash", "Remove all strokes", clear)
-        layout = column(self.switcher, self.radius, self.clear_button, spacing=4, margins=(3, 4))
-        layout.setAlignment(self.radius, _Align.AlignHCenter)
-        self.setLayout(layout)
+        self.setLayout(row(self.switcher, self.radius, self.clear_button, margins=(4, 3)))
         self.setProperty("kind", "floating")
         self.switcher.chosen.connect(self._set_pen)
         self.radius.valueChanged.connect(self._set_pen)
