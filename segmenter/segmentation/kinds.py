@@ -57,10 +57,9 @@ class Group(Kind):
 
 
 @dataclass(frozen=True)
-class ByClass(Kind):
+class ByClass(Several):
     """A value for some of the classes, as (id, value) pairs; typed as 1=leaf,2=soil."""
 
-    each: Kind
     example: str
 
     def convert(self, value: Any) -> Any:

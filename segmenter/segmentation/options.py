@@ -35,8 +35,8 @@ class PipelineOptions(Options):
     method: str = option(
         "auto",
         Choice(("auto", *method_names(), "all")),
-        "How to cluster. auto is regions, or kmeans where classes must carry over to other "
-        "images. all compares every method on one sheet.",
+        "How to cluster. auto is regions; or kmeans where classes must carry over to other images, "
+        "or for position, blocks or texture. all compares every method on one sheet.",
         short="-m",
     )
     k: int | str | None = option(
@@ -55,7 +55,7 @@ class PipelineOptions(Options):
     space: str = _more(
         "auto",
         Choice(SPACES),
-        "The colour space. auto is oklab for colour images, else raw. standardized gives "
+        "The colour space. auto is lab for colour images, else raw. standardized gives "
         "every channel the same spread.",
     )
     block: int = _more(2, Number(1, 8, whole=True), "The side of the blocks feature, in pixels.")
@@ -138,7 +138,11 @@ class PipelineOptions(Options):
         if self.method != "auto":
             return self.method
         carry_over = carry_over or self.shared or self.save_model is not None
-        return "kmeans" if carry_over else method_names()[0]
+        names = set(dict(self.features or ()))
+        own_features = (
+            bool(names - {"colour"}) and "deep" not in names
+        )  # regions would not use them
+        return "kmeans" if carry_over or own_features else "regions"
 
     def method_options(self, name: str) -> Options:
         """The options that the method called `name` declares, with the values given here."""
@@ -157,6 +161,14 @@ class PipelineOptions(Options):
             if users and self.method != "all" and self.method_name() not in users:
                 names = " or ".join(name for name in users if name != "auto")
                 raise UsageError(f"{entry.flag} is an option of {names}; choose that with -m")
+        needs = {
+            "unit": ("--pixel-size", self.pixel_size),
+            "tolerance": ("--background", self.background or self.model),
+            "block": ("--features blocks", dict(self.features or ()).get("blocks")),
+        }
+        for name, (other, value) in needs.items():
+            if name in given and name in changed and value is None:
+                raise UsageError(f"--{name} has no effect without {other}")
 
     def unedited(self) -> Self:
         """These settings without the edits, which hold only for the classes of one fit."""
@@ -173,7 +185,7 @@ def _method_fields() -> list[tuple[str, Any, Any]]:
     for entries in users.values():
         first, *others = entries.values()
         default = first.default if all(o.default == first.default for o in others) else None
-        methods = (*entries, "auto") if method_names()[0] in entries else tuple(entries)
+        methods = (*entries, "auto") if "regions" in entries else tuple(entries)
         when = {"method": methods, **({} if others else first.when)}
         field = option(default, first.kind, first.help, advanced=first.advanced, when=when)
         fields.append((first.name, Any, field))

@@ -1,7 +1,7 @@
 """A segmentation: its labels, classes and measurements, and the edits that make another of it."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,8 @@ from .options import AFTER_FIT, SegmentOptions
 if TYPE_CHECKING:
     from .measure import Measurements
     from .workspace import Workspace
+
+_CHANCES = 1 << 20  # held at once, however many classes there are
 
 
 class Segmentation:
@@ -114,7 +116,7 @@ class Segmentation:
         found = sum(entry.name != "noise" for entry in self.division.model.classes)
         asked = self.options.k
         if self.division.fit is not None and isinstance(asked, int) and found < asked:
-            return [f"{self.method} found only {found} of the {asked} classes asked for"]
+            return [f"found only {found} of the {asked} classes asked for"]
         return []
 
     # Measurements
@@ -164,19 +166,23 @@ class Segmentation:
 
     def probability(self, number: int) -> np.ndarray:
         """(H, W) float32: the chance that each pixel is in the whole class with this id."""
-        parts, classifier = self._model.id_of_part == number, self._model.classifier
-        return self.division.paint(lambda p: classifier.probabilities(p)[:, parts].sum(1), "f4")
+        parts = self._model.id_of_part == number
+        return self._paint_chances(lambda by_part: by_part[:, parts].sum(axis=1))
 
     def confidence(self) -> np.ndarray:
         """(H, W) float32: the chance of each pixel's likeliest class."""
         order = np.argsort(self._model.id_of_part, kind="stable")
         starts = np.unique(self._model.id_of_part[order], return_index=True)[1]
+        return self._paint_chances(lambda p: np.add.reduceat(p[:, order], starts, 1).max(axis=1))
 
-        def greatest(points: np.ndarray) -> np.ndarray:
-            by_part = self._model.classifier.probabilities(points)[:, order]
-            return np.add.reduceat(by_part, starts, axis=1).max(axis=1)
+    def _paint_chances(self, summary: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        classifier = self._model.classifier
 
-        return self.division.paint(greatest, np.float32)
+        def summarize(points: np.ndarray) -> np.ndarray:
+            pieces = np.array_split(points, 1 + len(points) * len(classifier.centres) // _CHANCES)
+            return np.concatenate([summary(classifier.probabilities(piece)) for piece in pieces])
+
+        return self.division.paint(summarize, np.float32)
 
     def log_density(self) -> np.ndarray | None:
         """(H, W) float32, NaN where left out; None unless the method models a density."""

@@ -30,6 +30,8 @@ def segment(image: ImageSource, **settings: Any) -> Segmentation:
     """
     options = SegmentOptions.from_settings(settings)
     options.reject_unused(settings)
+    if options.shared or "save" in settings:
+        raise UsageError("in Python, use segmentation.shared to share a fit, and segmentation.save")
     result = Workspace(image).segment(options)
     if options.save_model is not None:
         result.model().save(options.save_model)

@@ -50,6 +50,11 @@ def test_each_space_reduction_and_feature_finds_plain_bands(bands, settings):
     assert band_ids(segment(bands(), method="kmeans", k=4, **settings).labels) == [1, 2, 3, 4]
 
 
+def test_the_default_method_is_one_that_uses_the_features_asked_for(bands):
+    assert segment(bands()).method == "regions"
+    assert segment(bands(), features="colour,position").method == "kmeans"
+
+
 def test_depth_makes_no_difference(photo):
     labels = segment(photo, method="kmeans").labels
     for deeper in (photo * np.uint16(257), photo / 255):
@@ -67,7 +72,7 @@ def test_three_hundred_colours_get_three_hundred_ids():
 def test_fewer_colours_than_k_gives_a_class_for_each_and_says_so(bands):
     result = segment(bands(noise=0), method="kmeans", k=9)
     assert band_ids(result.labels) == [1, 2, 3, 4]
-    assert result.notes == ["kmeans found only 4 of the 9 classes asked for"]
+    assert result.notes == ["found only 4 of the 9 classes asked for"]
 
 
 def test_position_does_not_divide_a_flat_image():
@@ -209,6 +214,8 @@ def test_small_regions_go_and_connected_ones_get_their_own_ids(bands):
         ({"feature": "colour"}, "did you mean 'features'"),
         ({"method": "gmm", "restarts": 2}, "--restarts is an option of kmeans"),
         ({"reduction": "pixels"}, "regions needs the reduction superpixels or grid"),
+        ({"method": "kmeans", "block": 4}, "--block has no effect without --features blocks"),
+        ({"save": "labels"}, "segmentation.save"),
         ({"model": "m.json", "k": 3}, "leave out --k"),
     ],
 )

@@ -3,7 +3,7 @@ import pytest
 
 from segmenter import SegmenterError, segment
 from segmenter.errors import UsageError
-from segmenter.segmentation import SegmentOptions, shared
+from segmenter.segmentation import Model, SegmentOptions, shared
 
 
 def fit(images, **settings):
@@ -37,3 +37,23 @@ def test_the_model_is_for_the_commonest_type_of_image(bands):
 def test_regions_cannot_be_shared(bands):
     with pytest.raises(UsageError, match="do not carry over"):
         fit([bands()], method="regions")
+
+
+def test_deep_features_are_pooled_reduced_and_kept_in_a_shared_model(bands, monkeypatch):
+    directions, calls = np.random.default_rng(0).normal(size=(3, 40)), []
+
+    def network(rgb, model):
+        calls.append(model)
+        return (rgb[2::4, 2::4] @ directions).astype(np.float32)
+
+    monkeypatch.setattr("segmenter.features.deep.patch_features", network)
+    images = [bands((0, 1)), bands((3, 1, 2), seed=1)]
+    model = Model.from_json(fit(images, k=4, features="deep").to_json())
+    assert model.scaling.projection.shape == (40, 16)
+    first, second = (segment(image, model=model).labels[20, 8::16] for image in images)
+    assert first[1] == second[1]
+    assert len({*first, *second}) == 4
+
+    calls.clear()
+    segment(images[0], method="kmeans", features="colour,deep").revise(k=2, background="black")
+    assert len(calls) == 1
