@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -14,16 +15,21 @@ from .harness import SEGMENTER, argument_parser, print_table, run_process
 
 ONE_KERNEL = """
 import numba, numpy
+{imports}
 
-@numba.njit(cache=True)
-def total(values):
-    return values.sum()
+@{decorator}
+def first(values):
+    return values[0]
 
-total(numpy.ones(9))
+first(numpy.ones(9))
 """
+FLOORS = {
+    "numba's cache": ONE_KERNEL.format(imports="", decorator="numba.njit(cache=True)"),
+    "our cache": ONE_KERNEL.format(imports="from segmenter.jit import kernel", decorator="kernel"),
+}
 
 
-def least(command: list, repeats: int = 5) -> float:
+def least(command: list, repeats: int = 4) -> float:
     return min(run_process(command)[0] for _ in range(repeats))
 
 
@@ -51,12 +57,14 @@ def commands(data: Path, work: Path) -> dict[str, list]:
 
 
 def one_photo(data: Path, work: Path) -> Iterator[tuple]:
-    (work / "one_kernel.py").write_text(ONE_KERNEL)
-    floor = least([sys.executable, work / "one_kernel.py"])
-    yield "a script that calls one cached numba kernel", floor, 1.0
-    for name, words in commands(data, work).items():
-        seconds = least([*SEGMENTER, *words, "--quiet"], 4)
-        yield name, seconds, seconds / floor
+    floors = {}
+    for number, (name, script) in enumerate(FLOORS.items()):
+        (work / f"floor{number}.py").write_text(script)
+        floors[f"one kernel, from {name}"] = least([sys.executable, work / f"floor{number}.py"])
+    lines = commands(data, work).items()
+    times = ((name, least([*SEGMENTER, *words, "--quiet"])) for name, words in lines)
+    for name, seconds in chain(floors.items(), times):
+        yield name, seconds, *(seconds / floor for floor in floors.values())
 
 
 def first_runs(data: Path, work: Path) -> Iterator[tuple]:
@@ -76,7 +84,7 @@ def main() -> None:
             rows = ((" ".join(words), least([*SEGMENTER, *words], 3)) for words in lines)
             print_table(["segmenter", "s"], rows)
         if arguments.only in (None, "photo"):
-            header = ["one Kodak photo, whole process", "s", "times the script"]
+            header = ["one Kodak photo, whole process", "s", *(f"times {n}" for n in FLOORS)]
             print_table(header, one_photo(arguments.data, Path(work)))
         if arguments.only in (None, "compile"):
             print_table(["first run, empty cache", "s"], first_runs(arguments.data, Path(work)))

@@ -12,6 +12,7 @@ import time
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from .. import __version__
@@ -32,7 +33,7 @@ LAST_WORKER_SECONDS = 300.0
 class DaskWorkers(Workers):
     """A connection to a scheduler, checked. Each of a worker's threads takes one file."""
 
-    def __init__(self, address: str, shared_path: str, memory: int | None) -> None:
+    def __init__(self, address: str, memory: int | None) -> None:
         super().__init__()
         try:
             import distributed
@@ -59,12 +60,12 @@ class DaskWorkers(Workers):
                 "or start one with `dask scheduler`"
             ) from error
         try:
-            self._check_cluster(shared_path)
+            self._check_cluster()
         except BaseException:
             self.close()
             raise
 
-    def _check_cluster(self, shared_path: str) -> None:
+    def _check_cluster(self) -> None:
         deadline = time.monotonic() + FIRST_WORKER_SECONDS
         while not self._client.nthreads():
             if time.monotonic() > deadline:
@@ -79,10 +80,13 @@ class DaskWorkers(Workers):
             _check_version("the scheduler", missing, __version__)
         for worker, answer in self._client.run(*ask, on_error="return").items():
             _check_version(f"the worker at {worker}", answer, __version__)
-        for worker, sees in self._client.run(os.path.lexists, shared_path).items():
-            if os.path.lexists(shared_path) and not sees:
+
+    def require_visible(self, path: str | Path) -> None:
+        path = os.path.abspath(path)
+        for worker, sees in self._client.run(os.path.lexists, path).items():
+            if os.path.lexists(path) and not sees:
                 raise SegmenterError(
-                    f"the worker at {worker} cannot see {shared_path}; "
+                    f"the worker at {worker} cannot see {path}; "
                     "every worker needs the inputs and outputs under the same paths"
                 )
 

@@ -89,6 +89,8 @@ class Run:
             for folder in self._folders:
                 stack.enter_context(folder.opened())
             stack.callback(workers.close)  # they must stop before their staging folders go
+            workers.require_visible(self._folders[0].destination.items[0].source)
+            workers.require_visible(self._folders[0].staging)
             self._reported = set(filter(self._gets_report, self._folders))
 
             steps = stamped_steps(self.job, self._folders)
@@ -107,8 +109,7 @@ class Run:
             return LocalWorkers(self.options.jobs, self.options.memory)
         from .dask_workers import DaskWorkers
 
-        source = os.path.abspath(self._folders[0].destination.items[0].source)
-        return DaskWorkers(self.options.scheduler, source, self.options.memory)
+        return DaskWorkers(self.options.scheduler, self.options.memory)
 
     @cached_property
     def _prepared(self) -> Job[Any]:

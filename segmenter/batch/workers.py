@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from itertools import islice
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
@@ -59,6 +60,9 @@ class Workers:
                     index, value = self._finished.get(timeout=_POLL_SECONDS)
                     break
             yield index, self._receive(value)
+
+    def require_visible(self, path: str | Path) -> None:
+        """Raise a `SegmenterError` if a path that exists here is missing where the work is done."""
 
     def _begin(self, step: Step, job: Job[Any], count: int) -> None:
         raise NotImplementedError
