@@ -16,6 +16,7 @@ from ..errors import SegmenterError
 from ..jit import Kernel, kernel
 from ..threads import map_chunks
 from .model import full_scale
+from .profiles import decode_srgb
 
 Triple = tuple[f32, f32, f32]
 Matrix = tuple[Triple, Triple, Triple]
@@ -50,12 +51,6 @@ _TO_XYZ, _FROM_XYZ = _both_ways(_XYZ / _XYZ.sum(axis=1, keepdims=True))  # relat
 _LAB_KNEE = f32(6 / 29)
 _LAB_SLOPE = f32(841 / 108)
 _LAB_BLACK = f32(4 / 29)
-
-
-def decode_srgb(encoded: np.ndarray) -> np.ndarray:
-    """Linear light from sRGB values of 0 to 1."""
-    curve = ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4
-    return np.where(encoded <= 0.04045, encoded / 12.92, curve)
 
 
 def encode_srgb(linear: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import PIL.Image
 
 from .model import Image, ImageInfo, is_sideways, strips, upright
 from .png import decode_png
-from .profiles import cmyk_to_srgb, fitting_profile
+from .profiles import cmyk_to_srgb, coded_profile, described_profile, fitting_profile
 
 _PLUGINS = {
     "PNG": "Png",
@@ -54,7 +54,7 @@ class EverydayDecoder:
             grey = False  # later frames may bring colour
         has_alpha = picture.has_transparency_data
         self._mode = ("L" if grey else "RGB") + "A" * has_alpha
-        self._profile = picture.info.get("icc_profile")
+        self._profile = picture.info.get("icc_profile") or _stated_profile(picture, head, grey)
 
         width, height = picture.size[:: -1 if is_sideways(self._orientation) else 1]
         self.largest_frame = width, height
@@ -128,6 +128,18 @@ def exif_orientation(exif: bytes | None) -> int:
             tags.load(exif)
             return tags[_ORIENTATION_TAG] if tags[_ORIENTATION_TAG] in range(1, 9) else 1
     return 1
+
+
+def _stated_profile(picture: Any, head: bytes, grey: bool) -> bytes | None:
+    """For a file with no ICC profile, the one that its other colour information amounts to."""
+    if picture.format == "AVIF" or (picture.format == "PNG" and b"cICP" in head):
+        return coded_profile(head)
+    if picture.format != "PNG" or "srgb" in picture.info:
+        return None
+    gamma = picture.info.get("gamma")
+    return described_profile(
+        1 if grey else 3, picture.info.get("chromaticity"), 1 / gamma if gamma else None
+    )
 
 
 def _plays(picture: Any) -> int:

@@ -135,6 +135,11 @@ class TiffDecoder:
         self._stacks = stacks
         self._ends = list(itertools.accumulate(stack.frame_count for stack in stacks))
         self._tiff = tiff
+        self._order: Sequence[int] = range(self._ends[-1])
+        if len(stacks) > 1 and full_size[0].kind == "generic":  # pages come grouped by their size
+            places = [page.treeindex[0] for series in full_size for page in series]
+            if len(places) == len(self._order):
+                self._order = np.argsort(places).tolist()
         largest = max(stacks, key=lambda stack: stack.width * stack.height)
         self.largest_frame = largest.width, largest.height
         first = stacks[0]
@@ -152,6 +157,7 @@ class TiffDecoder:
         )
 
     def frame(self, index: int) -> Image:
+        index = self._order[index]
         number = int(np.searchsorted(self._ends, index, side="right"))
         stack = self._stacks[number]
         pixels = stack.pixels(index - self._ends[number] + stack.frame_count)

@@ -19,7 +19,7 @@ from .reading import as_image
 Pictures = Image | np.ndarray | Sequence[Image | np.ndarray]
 
 _LONGEST_SIDE = {"JPEG": 65_500, "WebP": 16_383}
-_JPEG_QUALITY = 95
+_JPEG_SETTINGS = {"quality": 95, "subsampling": 0, "optimize": True}
 
 
 def write_image(path: str | os.PathLike[str], image: Pictures, *, plays: int = 0) -> None:
@@ -61,6 +61,8 @@ def encode_image(image: Pictures, suffix: str = ".png", *, plays: int = 0) -> by
 def _encode_with_pillow(frames: list[Image], format: str, plays: int) -> bytes:
     import PIL.Image
 
+    from .webp import encode_webp
+
     first = frames[0]
     if max(first.width, first.height) > _LONGEST_SIDE.get(format, 2**31):
         raise SegmenterError(
@@ -70,18 +72,11 @@ def _encode_with_pillow(frames: list[Image], format: str, plays: int) -> bytes:
         raise SegmenterError(f"{format} cannot hold {len(frames)} frames; use .png or .tif")
     if format == "BMP" or (format == "WebP" and first.colour.shape[2] == 1):
         frames = [apply_profile(frame) for frame in frames]  # it has no place in these files
-    if format != "WebP" and first.has_alpha:
+    if format == "WebP":
+        return encode_webp(frames, plays=plays)
+    if first.has_alpha:
         flat = np.rint(over_background(frames[0].samples, 255)).astype(np.uint8)
         frames = [dataclasses.replace(frames[0], pixels=flat, has_alpha=False)]
-    pictures = [PIL.Image.fromarray(frame.pixels) for frame in frames]
-    settings: dict[str, object] = {}
-    if format == "JPEG":
-        settings = {"quality": _JPEG_QUALITY, "subsampling": 0, "optimize": True}
-    elif format == "WebP":
-        settings = {"lossless": True, "exact": True}
-    if len(frames) > 1:
-        durations = [round(frame.duration or 0) for frame in frames]
-        settings |= {"append_images": pictures[1:], "duration": durations, "loop": plays}
-    buffer = io.BytesIO()
-    pictures[0].save(buffer, format, icc_profile=frames[0].icc_profile or b"", **settings)
+    buffer, picture = io.BytesIO(), PIL.Image.fromarray(frames[0].pixels)
+    picture.save(buffer, format, icc_profile=frames[0].icc_profile, **_JPEG_SETTINGS)
     return buffer.getvalue()

@@ -1,10 +1,9 @@
 """Indexed PNG, GIF and lossless WebP. An animation stores only the box that each frame changes."""
 
-import io
 import itertools
 import re
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +19,6 @@ Box = tuple[int, int, int, int]  # left, top, width, height
 
 # By effort. libdeflate's levels from 10 search for the best parse.
 _DEFLATE_LEVELS = 1, 3, 5, 6, 9, 10, 11, 12, 12
-_WEBP_METHODS = 0, 1, 2, 3, 4, 5, 5, 6, 6
 _TRY_FILTERS_FROM = 6
 _REPETITIVE = 0.25  # where deflate leaves less than this, a deeper search is quick and pays
 _LONGEST_SIDE = {".gif": 65_535, ".webp": 16_383}
@@ -138,17 +136,6 @@ def _gif(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:
 
 
 def _webp(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:
-    """libwebp finds the palette again by itself."""
-    import PIL.Image
+    from ..image.webp import encode_webp
 
-    pictures = [PIL.Image.fromarray(frame) for frame in result.pixels.reshape(*frames.shape, -1)]
-    settings: dict[str, Any] = {"icc_profile": result.icc_profile, "xmp": note}
-    if result.durations:
-        moments = np.rint(np.cumsum([0, *result.durations])).astype(int)
-        durations = np.diff(moments).tolist()
-        settings |= {"append_images": pictures[1:], "duration": durations, "loop": result.plays}
-    method, buffer = _WEBP_METHODS[result.effort - 1], io.BytesIO()
-    pictures[0].save(
-        buffer, "WebP", lossless=True, method=method, quality=11 * result.effort, **settings
-    )
-    return buffer.getvalue()
+    return encode_webp(list(result.frames()), plays=result.plays, effort=result.effort, note=note)

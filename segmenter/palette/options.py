@@ -100,6 +100,12 @@ class QuantizeOptions(Options):
     effort: int = option(
         4, Number(1, 9, whole=True), "Higher is slower and gives smaller files.", advanced=True
     )
+    format: str | None = option(
+        None,
+        Choice(("png", "gif", "webp")),
+        "The format to write, where no output file's extension names one.",
+        advanced=True,
+    )
     pattern: str = option(
         "diffusion",
         Choice(("diffusion", "ordered")),

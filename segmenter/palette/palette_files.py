@@ -69,11 +69,12 @@ def _file_colours(name: str) -> list[str]:
     text = contents.decode("utf-8-sig", errors="replace").strip()
     if text.startswith("{"):
         return _json_colours(name, text)
-    read_line = _gimp_line if text.lower().startswith("gimp palette") else _hex_line
+    is_gimp = text.lower().startswith("gimp palette")
     colours: list[str] = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
-            colours += read_line(line.strip(), text)
+            line = line.strip()
+            colours += _gimp_line(line, text) if is_gimp else _hex_line(line, text, not colours)
         except ValueError as error:
             raise UsageError(f"{name}, line {number}: {error}") from None
     return colours
@@ -88,15 +89,21 @@ def _gimp_line(line: str, text: str) -> list[str]:
     return [str(normal_hex("#" + bytes(map(int, levels)).hex()))]
 
 
-def _hex_line(line: str, text: str) -> list[str]:
-    """Colours may have names beside them; comments, titles and headings hold none."""
+def _hex_line(line: str, text: str, is_first: bool) -> list[str]:
+    """Colours may have names beside them; comments, and titles before the first, hold none."""
     if re.match(r"#\s|#$|;\s*[^#\s]|//", line):
         return []
     items = split_colours(re.sub(r"[:=]|(?<=#)\s+", " ", line))
     if "paint.net" in text.lower():  # which puts alpha first
         items = [item[2:] + item[:2] for item in items]
     marked = [item for item in items if item.startswith("#")]
-    items = marked or [item for item in items if normal_hex(item) or re.search(r"\d", item)]
+    long = [item for item in items if len(item) >= 6 and normal_hex(item)]
+    if marked:
+        items = marked
+    elif long:  # a plain word beside these is a name, even "bed"
+        items = [item for item in items if item in long or re.search(r"\d", item)]
+    elif is_first and not any(normal_hex(item) or re.search(r"\d", item) for item in items):
+        return []
     if wrong := [item for item in items if not normal_hex(item)]:
         raise ValueError(f"{wrong[0]!r} is not a hex colour such as #ff8800")
     return [str(normal_hex(item)) for item in items]

@@ -27,16 +27,16 @@ _QUALITY_ERROR, _QUALITY_POWER = 0.018, 2.5
 def quantize(image: ImageSource, **settings: Any) -> Quantized:
     """Reduce an image, or every frame of an animated file, to one palette of up to 256 colours.
 
-    The keywords are the fields of `QuantizeOptions`. `size` refers to the PNG. Falling below
+    The keywords are the fields of `QuantizeOptions`. `size` refers to the `format`. Falling below
     the least `quality` is an error here; `shrink` keeps the original instead.
     """
     options = QuantizeOptions.from_settings(settings)
     if options.shared or options.save or options.save_palette:
         raise UsageError("shared, save and save_palette are for the command; see encode_palette")
-    source = load_source(image, in_srgb=needs_srgb(options))
-    result = Quantizer(source, options).run(".png")
-    if options.quality and result.quality < options.quality[0]:
-        raise SegmenterError(f"{source.frames[0].name}: {shortfall(result, options)}; allow less")
+    source = load_source(image, in_srgb=needs_srgb(options), binary_alpha=options.format == "gif")
+    result = Quantizer(source, options).run(f".{options.format or 'png'}")
+    if reason := shortfall(result, options):
+        raise SegmenterError(f"{source.frames[0].name}: {reason}; allow a lower quality")
     return result
 
 
@@ -46,7 +46,9 @@ def needs_srgb(options: QuantizeOptions) -> bool:
 
 
 def shortfall(result: Quantized, options: QuantizeOptions) -> str:
-    assert options.quality is not None
+    """How the result falls below the least quality, if it does."""
+    if options.quality is None or result.quality >= options.quality[0]:
+        return ""
     reached = f"{len(result.palette)} colours reach quality {math.floor(result.quality)}"
     return f"{reached}, below {options.quality[0]}"
 

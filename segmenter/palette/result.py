@@ -1,12 +1,16 @@
 """A picture as a palette and indices."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from ..image.model import strips
+from ..image.model import Image, strips
 from ..jit import kernel
+from ..threads import map_chunks
+
+_CHUNK = 1 << 21
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,9 +37,17 @@ class Quantized:
     @property
     def pixels(self) -> np.ndarray:
         """The picture: `palette[indices]`."""
-        pixels = np.empty((*self.indices.shape, self.palette.shape[1]), np.uint8)
-        _expand(self.indices.reshape(-1), self.palette, pixels.reshape(-1))
-        return pixels
+        return self._colours_of(self.indices)
+
+    def frames(self) -> Iterator[Image]:
+        """The picture, or each frame of the animation, with its profile and timing."""
+        has_alpha, profile = self.palette.shape[1] == 4, self.icc_profile
+        for i, indices in enumerate(self.indices if self.durations else [self.indices]):
+            pixels, duration = (
+                self._colours_of(indices),
+                self.durations[i] if self.durations else None,
+            )
+            yield Image(pixels, has_alpha=has_alpha, icc_profile=profile, duration=duration)
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -52,6 +64,16 @@ class Quantized:
         if suffix not in self._files:
             self._files[suffix] = encode(self, suffix)
         return self._files[suffix]
+
+    def _colours_of(self, indices: np.ndarray) -> np.ndarray:
+        flat, channels = indices.reshape(-1), self.palette.shape[1]
+        pixels = np.empty((len(flat), channels), np.uint8)
+        map_chunks(
+            lambda start, stop: _expand(flat[start:stop], self.palette, pixels[start:].reshape(-1)),
+            len(flat),
+            _CHUNK,
+        )
+        return pixels.reshape(*indices.shape, channels)
 
 
 @kernel

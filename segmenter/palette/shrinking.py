@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import SegmenterError
+from ..errors import SegmenterError, UsageError
 from ..image import Image, ImageSource, encode_image, strip_metadata
 from ..image.formats import identify_format
 from ..metrics import psnr, ssim
@@ -18,7 +18,7 @@ from .encoding import noted_quality_goal
 from .options import QuantizeOptions
 from .quantizer import Quantizer, needs_srgb, shortfall
 from .result import Quantized
-from .source import Source, load_source
+from .source import load_source
 
 _SUFFIXES = {"JPEG": ".jpg", "TIFF": ".tif"}  # the rest are named as their formats are
 
@@ -46,65 +46,74 @@ def shrink(
     *,
     max_pixels: int | None = None,
 ) -> Shrunk:
-    """Quantize and encode, as PNG unless `suffix` names a format.
+    """Quantize and encode, as PNG unless `suffix` or the options name a format.
 
     A file is kept, less its metadata, where the result would be no smaller or would fall below
     the least quality. A format, a colour count or colours that were named are delivered anyway.
     """
-    suffix = suffix.lower()
+    named = f".{options.format}" if options.format else ""
+    suffix, contents = suffix.lower() or named, b""
+    if named and suffix.replace(".apng", ".png") != named:
+        raise UsageError(f"the format is {options.format}, but the output ends in {suffix}")
     source = load_source(
         image,
         in_srgb=needs_srgb(options) or suffix == ".gif",
         binary_alpha=suffix == ".gif",
         max_pixels=max_pixels,
     )
-    contents = image if isinstance(image, bytes) else b""
-    if isinstance(image, str | os.PathLike):
-        contents = Path(image).read_bytes()
+    if isinstance(image, str | os.PathLike | bytes):
+        contents = image if isinstance(image, bytes) else Path(image).read_bytes()
     format = identify_format(contents[:64]) or ""
     own_suffix = _SUFFIXES.get(format, f".{format.lower()}")
     can_copy = bool(format) and suffix.replace(".apng", ".png") in ("", own_suffix)
     may_keep = can_copy and not needs_srgb(options)
+    copy_suffix, suffix = suffix or own_suffix, suffix or ".png"
+    copy_fits = can_copy and len(contents) <= (options.size or math.inf)
 
-    if may_keep and not options.colors and options.size and len(contents) <= options.size:
+    if may_keep and copy_fits and not options.colors:
         options = dataclasses.replace(options, size=None)  # whichever is smaller will fit
-    # A quality is measured against the input, so asking twice would lose twice.
-    goal = noted_quality_goal(contents) if options.quality else None
-    if options.quality and goal is not None and goal <= options.quality[1]:
-        options = dataclasses.replace(options, quality=(options.quality[0], 100))
-    else:
-        goal = options.quality[1] if options.quality else None
-    result = Quantizer(source, options, goal).run(suffix or ".png")
+    options, goal = _without_second_loss(options, contents)
+    result = Quantizer(source, options, goal).run(suffix)
+    frames, reduced = source.frames, source.reduced
+    del source  # and with it four bytes a pixel
 
-    if options.quality and result.quality < options.quality[0]:
-        if options.size and not (can_copy and len(contents) <= options.size):
-            raise SegmenterError(f"in that size, {shortfall(result, options)}; allow more bytes")
-        if suffix == ".gif" and not can_copy:
-            raise SegmenterError(f"{shortfall(result, options)}; allow less, or write a PNG")
-        if can_copy:
-            data, suffix = strip_metadata(contents), suffix or own_suffix
-        else:
-            data = encode_image(source.frames, suffix := suffix or ".png", plays=source.plays)
-        return Shrunk(data=data, suffix=suffix, quantized=result, kept=shortfall(result, options))
-
+    kept = shortfall(result, options)
+    if kept and not copy_fits:
+        if options.size or suffix == ".gif":
+            raise SegmenterError(f"{kept}, and the original cannot be kept in this size and format")
+        data = encode_image(frames, suffix, plays=result.plays)
+        return Shrunk(data=data, suffix=suffix, quantized=result, kept=kept)
     checkpoint("encoding", 0.8)
-    data = result.encode(suffix or ".png")
-    if may_keep and len(data) > len(contents) and (result.exact or not options.colors):
-        reason = "a palette image would be larger"
-        data, suffix = strip_metadata(contents), suffix or own_suffix
-        return Shrunk(data=data, suffix=suffix, quantized=result, kept=reason)
-    scores = _scores(source, result)
-    return Shrunk(
-        data=data, suffix=suffix or ".png", quantized=result, reduced=source.reduced, **scores
-    )
+    count_is_met = result.exact or not options.colors
+    if not kept and may_keep and count_is_met and len(result.encode(suffix)) > len(contents):
+        kept = "a palette image would be larger"
+    if kept:
+        return Shrunk(
+            data=strip_metadata(contents), suffix=copy_suffix, quantized=result, kept=kept
+        )
+    data, scores = result.encode(suffix), _scores(frames, result)
+    return Shrunk(data=data, suffix=suffix, quantized=result, reduced=reduced, **scores)
 
 
-def _scores(source: Source, result: Quantized) -> dict[str, Any]:
+def _without_second_loss(
+    options: QuantizeOptions, contents: bytes
+) -> tuple[QuantizeOptions, int | None]:
+    """The options to use, and the quality to note in the output.
+
+    Quality is measured against the input, so a file already reduced to it would lose as much again.
+    """
+    if options.quality is None:
+        return options, None
+    least, most = options.quality
+    if (noted := noted_quality_goal(contents)) is not None and noted <= most:
+        return dataclasses.replace(options, quality=(least, 100)), noted
+    return options, most
+
+
+def _scores(frames: list[Image], result: Quantized) -> dict[str, Any]:
     """PSNR and SSIM over all the frames."""
-    pictures = result.pixels.reshape(*source.pixels.shape, -1)
     errors, similarities = [], []
-    for frame, pixels in zip(source.frames, pictures, strict=True):
-        picture = Image(pixels, has_alpha=pixels.shape[2] == 4, icc_profile=result.icc_profile)
+    for frame, picture in zip(frames, result.frames(), strict=True):
         errors.append(10 ** (-psnr(frame, picture) / 10))
         similarities.append(ssim(frame, picture) if errors[-1] else 1.0)
     ratio = -10 * math.log10(np.mean(errors)) if any(errors) else math.inf

@@ -60,6 +60,8 @@ def load_source(
         raise SegmenterError(f"{first.name}: its pages differ in size; save them as separate files")
     if any(frame.icc_profile != first.icc_profile for frame in frames):
         frames = [apply_profile(frame) for frame in frames]
+    if len(frames) == 1 and first.channels == 4 and not binary_alpha:  # already packed
+        return Source(frames, frames[0].pixels.view(np.uint32)[None, ..., 0], plays, reduced)
     pixels = np.empty((len(frames), first.height, first.width), np.uint32)
     for frame, packed in zip(frames, pixels, strict=True):
         pack(frame.samples, packed)

@@ -1,0 +1,70 @@
+import io
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from segmenter.errors import SegmenterError, UsageError
+from segmenter.image import (
+    Image,
+    encode_image,
+    png,
+    probe_image,
+    read_frames,
+    read_image,
+    write_image,
+)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("kind", png.FILTERS)
+def test_png_is_exact_under_every_filter(noise, monkeypatch, dtype, channels, kind):
+    monkeypatch.setattr(png, "best_filter", lambda samples: (kind, 1))
+    monkeypatch.setattr("segmenter.image.model._STRIP_PIXELS", 30)
+    image = Image(noise(9, 7, channels, dtype=dtype), has_alpha=channels % 2 == 0)
+    assert np.array_equal(read_image(encode_image(image)).pixels, image.pixels)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize(
+    ("channels", "has_alpha"), [(1, False), (2, True), (3, False), (4, False), (4, True), (6, True)]
+)
+@pytest.mark.parametrize("pages", [1, 3])
+def test_tiff_holds_any_image_exactly(noise, dtype, channels, has_alpha, pages):
+    images = [Image(p, has_alpha=has_alpha) for p in noise(pages, 9, 7, channels, dtype=dtype)]
+    for image, back in zip(images, read_frames(encode_image(images, ".tif")), strict=True):
+        assert np.array_equal(back.pixels, image.pixels)
+        assert back.has_alpha == has_alpha
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".jpg", ".webp"])
+def test_the_profile_is_written(noise, display_p3, suffix):
+    data = encode_image(Image(noise(4, 4, 3), icc_profile=display_p3), suffix)
+    assert PIL.Image.open(io.BytesIO(data)).info["icc_profile"] == display_p3
+
+
+@pytest.mark.parametrize(
+    ("suffix", "dtype"), [(".png", np.uint8), (".png", np.uint16), (".webp", np.uint8)]
+)
+def test_animations_keep_frames_timing_and_plays(noise, suffix, dtype):
+    arrays = noise(2, 5, 6, 3, dtype=dtype)
+    frames = [Image(arrays[0], duration=40), Image(arrays[1], duration=70_000)]
+    data = encode_image(frames, suffix, plays=3)
+    assert np.array_equal([frame.colour for frame in read_frames(data)], arrays)
+    assert [frame.duration for frame in read_frames(data)] == [40, 70_000]
+    assert probe_image(data).plays == 3
+
+
+def test_a_format_without_alpha_shows_clear_pixels_as_white():
+    assert (read_image(encode_image(np.zeros((8, 8, 4), np.uint8), ".jpg")).pixels == 255).all()
+
+
+def test_a_refused_write_leaves_the_old_file(noise, tmp_path):
+    path = tmp_path / "a.jpg"
+    path.write_bytes(b"old")
+    with pytest.raises(SegmenterError, match=r"a\.jpg: JPEG cannot hold 2 frames"):
+        write_image(path, list(noise(2, 4, 5)))
+    with pytest.raises(UsageError, match=r"use \.png"):
+        write_image(tmp_path / "a.xyz", noise(4, 5))
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from segmenter.errors import UsageError
+from segmenter.palette import encode_palette, read_palette
+
+COLOURS = [[255, 136, 0, 255], [0, 0, 0, 255], [18, 52, 86, 255]]
+GOLDEN = {
+    ".gpl": b"GIMP Palette\nName: Segmenter\n#\n255 136   0\t#ff8800 75.00%\n  0   0   0\t#000000 25.00%\n",
+    ".json": b'{\n "version": 1,\n "colors": [\n  {\n   "hex": "#ff8800",\n   "share": 0.75\n  },\n'
+    b'  {\n   "hex": "#000000",\n   "share": 0.25\n  }\n ]\n}\n',
+}
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "ff8800,000000,123456",
+        "#F80 #000; #123456,",
+        "['#ff8800', '#000', '0x123456']",
+        "f80|000|123456ff|f80",
+    ],
+)
+def test_hex_colours_are_read_as_people_type_them(typed):
+    assert read_palette(typed).tolist() == COLOURS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffGIMP Palette\r\nName: Café\r\nColumns: 3\r\n# 1 2 3\r\n255 136 0 Orange\r\n\r\n0\t0\t0\r\n 18 52 86 9\r\n",
+        "ff8800\n000000\n123456\n",
+        "Brand colours\n\nname;hex\nOrange 2;#ff8800\nbed;#000\n// blue\nnavy;#123456\n",
+        "name,hex\nOrange,FF8800\nBlack,000000\nfad,123456\n",
+        ";paint.net Palette File\n;Colors: 3\nFFff8800\nFF000000\nFF123456\n",
+        '["#ff8800", "#000000", "#123456"]',
+        '{"colors": ["#ff8800", "#000000", "#123456"]}',
+    ],
+)
+def test_palette_files_are_read_as_people_save_them(tmp_path, text):
+    (tmp_path / "palette").write_bytes(text.encode())
+    assert read_palette(tmp_path / "palette").tolist() == COLOURS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ff8800\nff88zz\n", "line 2: 'ff88zz'"),
+        ("ff8800\nffgghh\n", "line 2: 'ffgghh'"),
+        ("255,128,100\n", "line 1: '255'"),
+        ("GIMP Palette\n300 0 0\n", "line 2"),
+        ("", "0 colours"),
+        ('{"version": 2, "colors": []}', "newer version"),
+    ],
+)
+def test_a_wrong_colour_is_named_and_never_guessed(tmp_path, text, message):
+    (tmp_path / "palette").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        read_palette(tmp_path / "palette")
+
+
+def test_a_missing_file_is_not_taken_for_colours():
+    with pytest.raises(UsageError, match="no such palette file"):
+        read_palette("missing.gpl")
+
+
+@pytest.mark.parametrize("suffix", [".gpl", ".json", ".png"])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_exports_read_back(tmp_path, suffix, channels):
+    palette = np.random.default_rng(0).integers(1, 256, (21, channels), np.uint8)
+    path = tmp_path / f"palette{suffix}"
+    path.write_bytes(encode_palette(palette, np.full(21, 1 / 21), suffix))
+    assert np.array_equal(read_palette(path)[:, :channels], palette)
+
+
+@pytest.mark.parametrize("suffix", GOLDEN)
+def test_exports_match_their_golden_files(suffix):
+    assert encode_palette(np.uint8(COLOURS[:2]), np.array([0.75, 0.25]), suffix) == GOLDEN[suffix]
