@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ..errors import SegmenterError
-from ..files import atomic_write, cache_folder, write_bytes
+from ..files import PARTIAL_SUFFIX, atomic_write, cache_folder, write_bytes
 
 STATE_FOLDER = ".segmenter"
 _HEADER = {"format": "segmenter-manifest", "version": 1}
@@ -213,6 +213,8 @@ class Ledger:
     def add(self, entry: Entry) -> None:
         """Store `entry`, if that can be done."""
         self._added[entry.stem] = entry
+        if PARTIAL_SUFFIX in self._scope[1]:  # a folder on the way to stdout, soon gone
+            return
         with suppress(SegmenterError):
             write_bytes(self._path(entry.stem), entry.to_line())
 

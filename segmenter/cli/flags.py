@@ -4,6 +4,7 @@ import argparse
 import difflib
 import inspect
 import re
+import shutil
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
@@ -15,10 +16,13 @@ from . import terminal
 
 class _Layout(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
-        import shutil
-
         columns = min(shutil.get_terminal_size().columns, 110)
         super().__init__(prog, max_help_position=28, width=columns - 2)
+
+    def _format_action_invocation(self, action: argparse.Action) -> str:
+        """`-m, --method NAME` and `-k N`, where Python before 3.13 would say things twice."""
+        names = [name for name in action.option_strings if name[1:] not in action.option_strings]
+        return " ".join(filter(None, (", ".join(names), str(action.metavar or "")))) or action.dest
 
 
 class Parser(argparse.ArgumentParser):
@@ -67,17 +71,24 @@ def nearest(word: str, known: Iterable[str]) -> str:
 def add_options(parser: argparse.ArgumentParser, options_type: type[Options]) -> None:
     """Add a flag for each option, grouped by when it matters."""
     groups: dict[str, Any] = {}
-    entries = sorted(declared(options_type), key=lambda entry: (bool(entry.when), entry.advanced))
-    for entry in entries:
-        conditions = (
-            f"--{name.replace('_', '-')} {' or '.join(map(str, values))}"
-            for name, values in entry.when.items()
-        )
-        plain_title = "more settings" if entry.advanced else "settings"
-        title = f"with {' and '.join(conditions)}" if entry.when else plain_title
+    entries = declared(options_type)
+    for entry in sorted(entries, key=lambda each: (_condition(each), each.advanced)):
+        title = _condition(entry) or ("more settings" if entry.advanced else "settings")
         if title not in groups:
             groups[title] = parser.add_argument_group(title)
         add_option(groups[title], entry)
+
+
+def _condition(entry: Option) -> str:
+    """Such as "with --method dbscan or optics"; nothing for an option that always matters."""
+    parts = []
+    for name, (*others, last) in entry.when.items():
+        word = name.replace("_", "-")
+        if isinstance(last, bool):
+            parts.append(f"--{word}" if last else f"--no-{word}")
+        else:
+            parts.append(f"--{word} {', '.join(map(str, others))}{' or ' * bool(others)}{last}")
+    return f"with {' and '.join(parts)}" if parts else ""
 
 
 def add_option(group: Any, entry: Option, metavar: str = "") -> None:
@@ -99,7 +110,7 @@ def _metavar(entry: Option) -> str:
     if isinstance(entry.kind, Number):
         return "|".join(("N" if entry.kind.whole else "X", *entry.kind.words))
     by_kind = {Choice: "NAME", Several: "LIST", File: "FILE", ByteSize: "SIZE"}
-    return by_kind.get(type(entry.kind), entry.name.rpartition("_")[2].upper())
+    return next((word for kind, word in by_kind.items() if isinstance(entry.kind, kind)), "TEXT")
 
 
 def _help(entry: Option) -> str:

@@ -132,7 +132,9 @@ class _Printer:
             summary = self.run.execute(on_record)
         except KeyboardInterrupt:
             if any(destination.resumable for destination in self.run.plan.destinations):
-                self._note(f"{settled:,} of {self.run.total:,} done; the same command resumes")
+                progress = f"{settled:,} of {counted(self.run.total, 'file')}"
+                message = f"Interrupted after {progress}. The same command goes on from there."
+                raise KeyboardInterrupt(message) from None
             raise
         self._conclude(summary)
         return summary

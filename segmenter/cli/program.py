@@ -50,8 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except SystemExit as ending:  # argparse, after --help
         return int(ending.code or 0)
-    except (KeyboardInterrupt, Cancelled):
-        terminal.note("interrupted")
+    except (KeyboardInterrupt, Cancelled) as interruption:
+        terminal.note(str(interruption) or "Interrupted.")
         return INTERRUPTED
     except Exception as error:
         from ..batch.work import Failure

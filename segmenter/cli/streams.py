@@ -12,9 +12,11 @@ from ..batch.job import Job
 from ..batch.options import RunOptions
 from ..batch.record import Record
 from ..errors import UsageError
+from ..files import PARTIAL_SUFFIX
 from . import terminal
 
 STREAM = "-"
+_ONE_FILE_ONLY = "several files cannot go to stdout; give -o a folder"
 
 
 class Streams:
@@ -33,7 +35,7 @@ class Streams:
         import tempfile
 
         self._check()
-        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="segmenter-")))
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(PARTIAL_SUFFIX)))
         if self._reads:
             self.inputs = [str(folder / "stdin")]
             with Path(self.inputs[0]).open("wb") as file:
@@ -52,7 +54,7 @@ class Streams:
         if self.options.scheduler:
             raise UsageError("a cluster's workers cannot see a stream; name files")
         if self._writes and (self.options.report or not self._job.extensions):
-            raise UsageError("several files cannot go to stdout; give -o a folder")
+            raise UsageError(_ONE_FILE_ONLY)
         if self._writes and sys.stdout.isatty():
             raise UsageError("stdout is a terminal; redirect it, or name a file with -o")
 
@@ -61,7 +63,10 @@ class Streams:
         if self._reads:
             record = dataclasses.replace(record, input="stdin")
         if self._writes and record.outputs:
-            with Path(record.outputs[0]).open("rb") as file:
+            result, *named = record.outputs
+            if any(os.path.dirname(path) == os.path.dirname(result) for path in named):
+                raise UsageError(_ONE_FILE_ONLY)
+            with Path(result).open("rb") as file:
                 shutil.copyfileobj(file, self._stdout)
-            record = dataclasses.replace(record, outputs=["stdout"])
+            record = dataclasses.replace(record, outputs=["stdout", *named])
         return record
