@@ -111,7 +111,7 @@ class AffinityPropagation(Clusterer):
         """Pass messages until they settle, and return the exemplars."""
         count, width = similarity.shape
         random = np.random.default_rng(self.random_state)
-        similarity *= (1 + _TIE_BREAK * random.random(width)).astype(np.float32)
+        similarity *= 1 + _TIE_BREAK * random.random(width, np.float32)
         preferences = preferences * (1 + _TIE_BREAK * random.random(count))
         similarity[:, count:] = _NEVER
         np.fill_diagonal(similarity, _NEVER)
@@ -165,7 +165,7 @@ def _has_failed(similarity: np.ndarray, exemplars: np.ndarray) -> bool:
     taken = offers[range(len(labels)), labels]
     offers[range(len(labels)), labels] = -np.inf
     worth = np.bincount(labels, taken - offers.max(axis=1))
-    return np.count_nonzero(worth < 0) > len(exemplars) / 2 + 1
+    return int((worth < 0).sum()) > len(exemplars) / 2 + 1
 
 
 def _choose_greedily(similarity: np.ndarray) -> np.ndarray:

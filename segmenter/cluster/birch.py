@@ -42,12 +42,12 @@ class Birch(Clusterer):
         clusterer = self.n_clusters
         if clusterer is not None and not hasattr(clusterer, "fit_predict"):
             clusterer = AgglomerativeClustering(require_count("n_clusters", clusterer))
-        tree = vars(self).get("_tree")
+        tree: FeatureTree | None = vars(self).get("_tree")
         points = as_points(X, np.float64, tree.width if tree else 0)
         if tree is None:
             branching = require_count("branching_factor", self.branching_factor, 2)
             tree = FeatureTree.empty(points.shape[1], branching)
-        self._tree = tree.with_points(
+        self._tree: FeatureTree = tree.with_points(
             points, as_weights(sample_weight, len(points)), self.threshold
         )
 

@@ -4,7 +4,7 @@ A feature is a weight, a centre and the sum of squared distances from that centr
 sums of squares would cancel for points far from the origin.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -48,13 +48,17 @@ class FeatureTree(NamedTuple):
         while done < len(points):
             checkpoint("summarizing", done / len(points))
             if len(tree.sizes) <= tree.header[_USED] + tree.header[_DEPTH]:
-                arrays = (np.concatenate([array, np.zeros_like(array)]) for array in tree[:5])
-                tree = type(self)(*arrays, tree.header, tree.branching)
+                tree = tree._doubled()
                 continue
             path = np.empty((len(tree.sizes), 2), np.int64)
             run = slice(done, done + batch)
             done += _insert(tree, points[run], waiting[run], float(threshold) ** 2, path, distances)
         return tree
+
+    def _doubled(self) -> Self:
+        by_node = {name: getattr(self, name) for name in self._fields[:5]}
+        room: dict[str, Any] = {k: np.append(a, np.zeros_like(a), 0) for k, a in by_node.items()}
+        return self._replace(**room)
 
     def subclusters(self) -> tuple[np.ndarray, np.ndarray]:
         """The centres and weights of the leaves' entries."""

@@ -29,7 +29,7 @@ class _Search(NamedTuple):
     """Each point's nearest medoid, the distance to it, and the distance to the next nearest."""
     first: np.ndarray
     second: np.ndarray
-    farthest: float
+    farthest: np.float32
     """More than any distance: it stands for the next nearest when there is one medoid."""
     removal: np.ndarray
     """What taking away each medoid would cost."""

@@ -21,9 +21,9 @@ def code_word_records(problem: Problem) -> np.ndarray:
     assert scene is not None
     textons = gather_evidence(scene.picture, scene.picture_mask, problem.cells).texture_words
     textures = np.sqrt(textons / textons.sum(axis=1, keepdims=True))  # for Hellinger distances
-    sizes = _COLOUR_CODEBOOKS
+    sizes = list(_COLOUR_CODEBOOKS)
     if problem.k is not None and problem.k > sizes[-1]:
-        sizes += (problem.k,)
+        sizes.append(problem.k)
     codebooks = [(problem.points, size) for size in sizes]
     codebooks += [(textures, size) for size in _TEXTURE_CODEBOOKS]
     return np.column_stack(
