@@ -61,7 +61,16 @@ class Division:
             return paint_cells(self.scene, cells, ids, step)
         small = np.append(ids.astype(np.int32) - 1, -1)[cells]
         expanded = expand_labels(small, self.scene.image.colour, self.scene.mask)
-        return np.add(expanded, 1, out=np.empty(expanded.shape, ids.dtype), casting="unsafe")
+        labels = np.add(expanded, 1, out=np.empty(expanded.shape, ids.dtype), casting="unsafe")
+        if labels.shape == cells.shape:
+            return labels
+        from .cleanup import remove_small_regions
+
+        # Following edges through texture leaves specks: none larger than a few working pixels,
+        # and all far smaller than a cell.
+        del expanded
+        speck = min(6 * labels.size / cells.size, 0.2 * self.scene.pixel_count / len(ids))
+        return remove_small_regions(labels, int(speck))
 
     def _sketch_cut(self, fit: Fit, id_of_part: np.ndarray, step: int) -> np.ndarray:
         """Each pixel's leaf is kept, so that a slider can move the cut at no cost."""

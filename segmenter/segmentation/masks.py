@@ -58,9 +58,11 @@ def _black_level(level: np.ndarray) -> float:
     """Half of white for a black-and-white picture, whose edges may be soft or ringing; else 0."""
     if level.dtype != np.uint8:
         return 0
-    white = level >= 192
-    is_drawing = white.any() and np.count_nonzero(white) > np.count_nonzero((level > 32) & ~white)
-    return 127 if is_drawing else 0
+    import PIL.Image
+
+    counts = np.array(PIL.Image.fromarray(level).histogram())
+    has_soft_edges = np.count_nonzero(counts) > 8 and counts[192:].sum() > counts[32:192].sum()
+    return 127 if has_soft_edges else 0
 
 
 def _background_ranges(

@@ -116,7 +116,7 @@ class Segmentation:
         found = sum(entry.name != "noise" for entry in self.division.model.classes)
         asked = self.options.k
         if self.division.fit is not None and isinstance(asked, int) and found < asked:
-            return [f"found only {found} of the {asked} classes asked for"]
+            return [f"found {found} of the {asked} classes asked for"]
         return []
 
     # Measurements

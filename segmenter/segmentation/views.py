@@ -9,6 +9,7 @@ from ..image import preview
 from ..image.model import strip_height
 from ..jit import kernel
 from ..threads import map_chunks
+from .classes import default_colour
 from .options import VIEWS
 
 if TYPE_CHECKING:
@@ -43,6 +44,12 @@ def draw(result: "Segmentation", name: str) -> np.ndarray:
     if result.image.alpha is not None and picture.shape[2] == 4:
         np.minimum(picture[..., 3], preview(result.image)[..., 3], out=picture[..., 3])
     return picture
+
+
+def false_colours(labels: np.ndarray) -> np.ndarray:
+    """A label image read from a file, with its ids in their default colours and 0 in black."""
+    colours = np.array([(0, 0, 0), *map(default_colour, range(1, 256))], np.uint8)
+    return _look_up(colours, labels.astype(np.uint32).astype(np.uint8))  # ids past 255 go round
 
 
 def _look_up(colours: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -144,3 +144,10 @@ def test_methods_lists_each_with_its_use_and_options(run):
     assert "--restarts" in run("methods")[1]
     assert "Starts to try" in run("methods kmeans")[1]
     assert run("methods nonsense")[0] == 2
+
+
+def test_a_report_has_pictures_even_if_only_labels_are_saved(run, tmp_path):
+    write(tmp_path / "in" / "b.png", stripes(20, 80))
+    assert run("segment in -m kmeans -k 2 --save labels --report -o out --jobs 1")[0] == 0
+    [thumbnail] = tmp_path.glob("out/**/*.jpg")
+    assert np.ptp(np.asarray(PIL.Image.open(thumbnail)), axis=2).max() > 100

@@ -26,12 +26,15 @@ def test_what_lies_under_the_mask_changes_nothing(bands, inside, settings):
     assert first.measurements.share.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("kind", ["0 and 1", "ids", "16-bit", "jpeg", "black paint", "white paint"])
+@pytest.mark.parametrize(
+    "kind", ["0 and 1", "ids", "two greys", "16-bit", "jpeg", "black paint", "white paint"]
+)
 def test_a_mask_file_means_the_same_however_it_was_saved(bands, inside, tmp_path, kind):
     white = inside * np.uint8(255)
     pixels = {
         "0 and 1": inside.astype(np.uint8),
         "ids": (inside * (1 + np.arange(64))).astype(np.uint8),
+        "two greys": np.where(np.arange(64) < 9, white // 3, white),
         "16-bit": inside * np.uint16(300),
         "jpeg": white,
         "black paint": np.dstack([0 * white, white]),

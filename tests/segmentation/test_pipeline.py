@@ -72,7 +72,7 @@ def test_three_hundred_colours_get_three_hundred_ids():
 def test_fewer_colours_than_k_gives_a_class_for_each_and_says_so(bands):
     result = segment(bands(noise=0), method="kmeans", k=9)
     assert band_ids(result.labels) == [1, 2, 3, 4]
-    assert result.notes == ["found only 4 of the 9 classes asked for"]
+    assert result.notes == ["found 4 of the 9 classes asked for"]
 
 
 def test_position_does_not_divide_a_flat_image():
@@ -222,3 +222,11 @@ def test_small_regions_go_and_connected_ones_get_their_own_ids(bands):
 def test_wrong_settings_are_named(bands, settings, message):
     with pytest.raises(UsageError, match=message):
         segment(bands(), **settings)
+
+
+def test_regions_of_a_large_textured_image_are_each_one_piece(bands):
+    pixels = bands(height=600, noise=0).repeat(10, axis=1)
+    noisy = np.clip(pixels + np.random.default_rng(0).normal(0, 50, pixels.shape), 0, 255)
+    result = segment(noisy.astype(np.uint8), k=4)
+    assert len(result.regions[1]) == 4
+    assert result.measurements.share == pytest.approx([0.25] * 4, abs=0.005)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ...image import Image
     from ...segmentation import Model, Segmentation
 
-_PICTURES = ("overlay", "mean", "borders", "false-colour", "methods")
+_PICTURES = ("overlay", "mean", "borders", "false-colour", "methods", "labels")
 
 
 @dataclass(frozen=True)
@@ -123,13 +123,13 @@ class SegmentJob(Job[SegmentOptions]):
 
     def pictures(self, task: Task, outputs: Mapping[str, Path]) -> tuple[Any, Any]:
         from ...image import read_image
+        from ...segmentation.views import false_colours
 
-        for suffix in (f".{word}.{kind}" for word in _PICTURES for kind in ("png", "tif")):
-            if suffix in outputs:
-                paths = task.source, outputs[suffix]
-                before, after = (read_image(p, max_pixels=self.max_pixels, frame=0) for p in paths)
-                return before, after
-        raise SegmenterError("no picture was saved")
+        suffixes = (f".{word}.{kind}" for word in _PICTURES for kind in ("png", "tif"))
+        suffix = next((suffix for suffix in suffixes if suffix in outputs), "")
+        paths = task.source, outputs.get(suffix, task.source)
+        before, after = (read_image(path, max_pixels=self.max_pixels, frame=0) for path in paths)
+        return before, false_colours(after.pixels) if suffix.startswith(".labels") else after
 
     def _options_for(self, task: Task) -> SegmentOptions:
         mask = self._find_mask(task)
