@@ -21,7 +21,7 @@ from benchmarks.harness import argument_parser, print_table
 from segmenter.features import linkage
 from segmenter.features.deep import patch_features, pool_patches
 from segmenter.features.evidence import Evidence, gather_evidence
-from segmenter.features.linkage import Network
+from segmenter.features.network import Network
 from segmenter.features.region_graph import RegionGraph, angle_gaps, sum_rows
 from segmenter.files import atomic_write
 from segmenter.image import from_srgb
@@ -169,7 +169,7 @@ def fit_linkage(views: Sequence[View]) -> tuple[Network, Network]:
 
 def print_scores(views: Sequence[View], borders: Network, regions: Network) -> None:
     """The scores of cuts at several log-odds, from which the default cut is chosen."""
-    trees = [linkage.grow_tree(first_graph(view, borders), regions.judge) for view in views]
+    trees = [linkage.grow_tree(first_graph(view, borders), regions) for view in views]
 
     def agreement(view: View, labels: np.ndarray) -> Agreement:
         overlaps = sum_rows(view.overlaps, labels, labels.max() + 1).astype(float)

@@ -5,11 +5,10 @@ log-odds that a border separates objects. The first judges each border between s
 second judges borders between growing regions, and the weakest of those are removed in rounds.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -18,10 +17,8 @@ from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..progress import checkpoint
 from .evidence import Evidence
+from .network import Network
 from .region_graph import RegionGraph, angle_gaps, profile_terms
-
-Judge = Callable[[RegionGraph], np.ndarray]
-"""Gives the log-odds of each border of a graph."""
 
 WEIGHTS = Path(__file__).with_name("linkage.npz")
 _WALK_STEPS = (5, 25, 100)
@@ -30,33 +27,6 @@ _HASTE, _PATIENCE = 1.35, 30
 """Of the borders of n regions, a round may remove n ** _HASTE / _PATIENCE: one when n is 20."""
 _MOST_GROWTH = 0.25
 """A region that grows by more than this share in a round is judged again before it goes on."""
-
-
-@dataclass(frozen=True, eq=False)
-class Network:
-    """A perceptron with rectified hidden layers and one output."""
-
-    limits: np.ndarray
-    """(2, terms): the range seen in training. Beyond it, a term counts as at its end."""
-    layers: tuple[np.ndarray, ...]
-    """Each is (inputs + 1, outputs): the weights, then the biases."""
-
-    def __call__(self, terms: np.ndarray) -> np.ndarray:
-        values = np.minimum(np.maximum(terms, self.limits[0]), self.limits[1])
-        for layer in self.layers[:-1]:
-            values = np.maximum(values @ layer[:-1] + layer[-1], 0)
-        return values @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
-
-    def judge(self, graph: RegionGraph) -> np.ndarray:
-        return self(graph.terms())
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], name: str) -> Self:
-        limits, *layers = (arrays[key] for key in sorted(arrays) if key.startswith(f"{name}."))
-        return cls(limits, tuple(layers))
-
-    def to_arrays(self, name: str) -> dict[str, np.ndarray]:
-        return {f"{name}.{i}": array for i, array in enumerate((self.limits, *self.layers))}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,7 +54,7 @@ def merge_regions(evidence: Evidence, deep: np.ndarray | None = None) -> MergeTr
     """
     prefix = "" if deep is None else "deep_"
     odds = _network(f"{prefix}borders")(local_terms(evidence, deep))
-    return grow_tree(first_graph(evidence, odds, deep), _network(f"{prefix}regions").judge)
+    return grow_tree(first_graph(evidence, odds, deep), _network(f"{prefix}regions"))
 
 
 def local_terms(evidence: Evidence, deep: np.ndarray | None = None) -> np.ndarray:
@@ -103,8 +73,8 @@ def first_graph(evidence: Evidence, odds: np.ndarray, deep: np.ndarray | None) -
     return RegionGraph.of(evidence, strengths, border_terms, [*walks, *_embeddings(deep)])
 
 
-def rounds(graph: RegionGraph, judge: Judge) -> Iterator[Round]:
-    """Merge until no borders are left: many at a time at first, and the last ones singly."""
+def rounds(graph: RegionGraph, judge: Callable[[RegionGraph], np.ndarray]) -> Iterator[Round]:
+    """Remove the borders that `judge` gives the lowest odds: many at first, the last singly."""
     while len(graph.pairs):
         checkpoint()
         odds = judge(graph)
@@ -120,7 +90,7 @@ def rounds(graph: RegionGraph, judge: Judge) -> Iterator[Round]:
         yield Round(odds=odds, removed=removed, into=into, result=graph)
 
 
-def grow_tree(graph: RegionGraph, judge: Judge) -> MergeTree:
+def grow_tree(graph: RegionGraph, network: Network) -> MergeTree:
     """Record the rounds as a tree.
 
     Parts that a mask keeps apart are joined last, by likeness of colour, at heights above 1.
@@ -128,7 +98,7 @@ def grow_tree(graph: RegionGraph, judge: Judge) -> MergeTree:
     leaf_count = len(graph.sizes)
     leaves = np.arange(leaf_count)  # one leaf of each region
     ends, heights = [np.empty((0, 2), int)], [np.empty(0)]
-    for step in rounds(graph, judge):
+    for step in rounds(graph, lambda graph: network(graph.terms())):
         ends.append(leaves[graph.pairs[step.removed]])
         heights.append(chance(step.odds[step.removed]))
         graph = step.result

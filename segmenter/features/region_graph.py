@@ -12,6 +12,7 @@ import numpy as np
 from ..jit import kernel
 from .adjacency import find_border
 from .evidence import COLOUR, ENERGIES, GRADIENTS, Evidence
+from .network import product
 
 # The columns of `RegionGraph.insides`. The frame is the length along the picture's edge, and the
 # rim is that of the superpixels' borders. The 16 responses come last.
@@ -161,7 +162,7 @@ def angle_gaps(vectors: np.ndarray, bounds: np.ndarray, pairs: np.ndarray) -> np
 def sum_rows(values: np.ndarray, into: np.ndarray, count: int) -> np.ndarray:
     """(count, columns): each row of float32 `values` added to the row that `into` names."""
     sums = np.zeros((count, values.shape[1]), np.float32)
-    _sum_rows(values, into.astype(np.int32, copy=False), sums)
+    _sum_rows(values, np.ascontiguousarray(into, np.int32), sums)
     return sums
 
 
@@ -172,13 +173,13 @@ def _histograms(evidence: Evidence) -> list[np.ndarray]:
     """
     words = evidence.colour_codebook
     nearness = np.exp(((words[:, None] - words) ** 2).sum(axis=2) / (-2 * _WORD_BLUR**2))
-    colours = evidence.colour_words @ (nearness / nearness.sum(axis=1, keepdims=True))
+    colours = product(evidence.colour_words, nearness / nearness.sum(axis=1, keepdims=True))
     first, second = evidence.pairs.T
     spread = []
     for counts in (evidence.colour_words, evidence.texture_words):
-        beside = counts[first].T @ counts[second]
-        company = beside + beside.T + counts.T @ counts
-        spread.append(counts @ (company / (company.sum(axis=1, keepdims=True) + 1)))
+        beside = product(counts.T, sum_rows(counts[second], first, len(counts)) + counts / 2)
+        company = beside + beside.T
+        spread.append(product(counts, company / (company.sum(axis=1, keepdims=True) + 1)))
     return [colours, evidence.texture_words, *spread]
 
 

@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 
 from segmenter.features.evidence import COLOUR, gather_evidence
 from segmenter.features.linkage import border_strengths, merge_regions
+from segmenter.features.network import product
 from segmenter.features.region_graph import RegionGraph
 from segmenter.features.texture import blur, halve, texture_responses
 
@@ -34,6 +35,12 @@ def test_halving_averages_blocks(height, width):
     even = np.pad(plane, ((0, height % 2), (0, width % 2)), "edge")
     expected = even.reshape(len(even) // 2, 2, -1, 2).mean(axis=(1, 3))
     assert np.allclose(halve(plane), expected, atol=1e-6)
+
+
+@given(sides, sides, st.sampled_from([16, 48]))
+def test_the_product_is_that_of_numpy(rows, inner, columns):
+    left, right = noise(inner, rows).T, noise(inner, columns)
+    assert np.allclose(product(left, right), left @ right, atol=1e-4)
 
 
 def test_texture_responses_tell_the_direction_of_stripes():
