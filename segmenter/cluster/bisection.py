@@ -43,7 +43,8 @@ def bisect(graph: Graph, weights: np.ndarray, nodes: np.ndarray) -> Bisection:
         allowed = lopsided <= max(0.5 - _LEAST_SIDE, lopsided.min())
         last = int(np.argmin(np.where(allowed, cuts[:-1], np.inf)))
         if cuts[last] < best.strength:
-            best = Bisection(*np.split(nodes[order], [last + 1]), cuts[last], edges[last])
+            first, second = np.split(nodes[order], [last + 1])
+            best = Bisection(first, second, cuts[last], edges[last])
         seed = int(order[-1])  # the far end makes the next start
     return best
 

@@ -103,7 +103,14 @@ def components(graph: Graph, mass: np.ndarray) -> np.ndarray:
     """Each node's connected component, numbered from the heaviest down."""
     from scipy.sparse.csgraph import connected_components
 
-    if not sparse.issparse(graph) and graph[0, 1:].all():
-        return np.zeros(len(mass), np.int64)
-    _, parts = connected_components(sparse.csr_array(graph > 0), directed=False)
+    joined = graph > 0
+    if sparse.issparse(graph):
+        _, parts = connected_components(joined, directed=False)
+    else:  # SciPy would list every edge first
+        parts = np.full(len(mass), -1)
+        while (unseen := np.flatnonzero(parts < 0)).size:
+            front, label = unseen[:1], parts.max() + 1
+            while len(front):
+                parts[front] = label
+                front = np.flatnonzero(joined[front].any(axis=0) & (parts < 0))
     return np.argsort(np.argsort(-np.bincount(parts, mass), kind="stable"))[parts]

@@ -60,7 +60,9 @@ class HDBSCAN(Clusterer):
         index = KDTree.build(points)
         cores = np.where(weights > 0, index.core_squares(samples, weights), np.inf)
         edges, lengths = minimum_spanning_tree(index, cores)
-        self.single_linkage_tree_ = MergeTree.from_merges(*edges.T, lengths, len(points))
+        self.single_linkage_tree_ = MergeTree.from_merges(
+            edges[:, 0], edges[:, 1], lengths, len(points)
+        )
         self._cores = np.sqrt(cores)
         tree = _condense(self.single_linkage_tree_, self._cores, weights, least_size)
 
@@ -154,7 +156,8 @@ def _condense(
     scratch = np.arange(room), np.zeros(room, np.int64)
     count = _walk_down(merges.children, levels, sizes, least_size, *scratch, tree)
     exits = np.maximum(tree.exit[: len(cores)], cores)
-    return _Condensed(*(column[:count] for column in tree[:3]), tree.home[: len(cores)], exits)
+    parent, birth, size = tree.parent[:count], tree.birth[:count], tree.size[:count]
+    return _Condensed(parent, birth, size, tree.home[: len(cores)], exits)
 
 
 @kernel

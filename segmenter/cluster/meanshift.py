@@ -100,9 +100,12 @@ class MeanShift(Clusterer):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The nearest peak to each row of `X`."""
-        origin = self.cluster_centers_[0]  # the search is in float32, so keep the numbers small
+        centres = self.cluster_centers_
+        # The search is in float32, so bring the numbers near 1.
+        origin, unit = centres[0], np.ptp(centres, axis=0).max() or 1.0
         points = as_points(X, np.float64, len(origin)) - origin
-        return nearest_centres(as_points(points), as_points(self.cluster_centers_ - origin))[0]
+        points /= unit
+        return nearest_centres(as_points(points), as_points((centres - origin) / unit))[0]
 
     def _seeds(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if self.seeds is not None:

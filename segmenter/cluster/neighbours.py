@@ -49,10 +49,8 @@ class KDTree(NamedTuple):
 
     @classmethod
     def build(cls, points: np.ndarray) -> "KDTree":
-        """Index finite (n, d) points."""
+        """Index (n, d) points that `as_points` would accept."""
         points = np.require(points, np.float64, ["C", "W"])
-        if max(points.max(), -points.min()) > 1e100:
-            raise SegmenterError("the points are too large to measure; scale them below 1e100")
         order = kd_order(points, LANES)
         points = points.take(order, axis=0)
         lows, highs, first_child, slot = [_by_column(points, _FAR)], [], [], []

@@ -27,7 +27,7 @@ def estimate_eps(problem: Problem, options: DensityOptions) -> float:
     index = KDTree.build(problem.points)
     cores = index.core_squares(options.least_weight(problem), problem.weights)
     edges, lengths = minimum_spanning_tree(index, cores)
-    tree = MergeTree.from_merges(*edges.T, lengths, len(cores))
+    tree = MergeTree.from_merges(edges[:, 0], edges[:, 1], lengths, len(cores))
     sizes = tree.node_sums(problem.weights)
     shares = sizes / sizes[-1]
     counted = sizes >= max(least_size(problem), options.least_weight(problem))

@@ -39,9 +39,10 @@ def test_the_gaussian_kernel_settles_on_the_peaks_of_the_plain_density(point_set
     assert (np.diff(pull.sum(axis=1)) <= 0).all()
 
 
-def test_points_far_from_the_origin_are_labelled_as_near_it(point_set):
-    fit = MeanShift(estimate_bandwidth(point_set, quantile=0.1))
-    np.testing.assert_array_equal(fit.fit_predict(point_set + 1e8), fit.fit_predict(point_set))
+def test_the_labels_depend_on_neither_origin_nor_unit(point_set):
+    bandwidth = estimate_bandwidth(point_set, quantile=0.1)
+    moved = MeanShift(bandwidth * 1e-25).fit_predict((point_set + 1e8) * 1e-25)
+    np.testing.assert_array_equal(moved, MeanShift(bandwidth).fit_predict(point_set))
 
 
 def test_seeds_that_reach_no_point_are_an_error():

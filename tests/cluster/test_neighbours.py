@@ -5,7 +5,6 @@ from scipy.spatial.distance import cdist
 
 from segmenter.cluster.neighbours import KDTree
 from segmenter.cluster.spanning import minimum_spanning_tree
-from segmenter.errors import SegmenterError
 from segmenter.threads import thread_limit
 
 
@@ -70,8 +69,3 @@ def test_the_spanning_tree_breaks_ties_alike_on_any_number_of_threads():
     with thread_limit(3):
         together, _ = minimum_spanning_tree(KDTree.build(points))
     np.testing.assert_array_equal(alone, together)
-
-
-def test_points_whose_distances_would_overflow_are_refused():
-    with pytest.raises(SegmenterError, match="too large"):
-        KDTree.build(np.array([[0.0], [1e180]]))

@@ -72,9 +72,10 @@ def test_recursive_cuts_break_a_chain_at_its_weakest_links():
     assert np.flatnonzero(np.diff(labels)).tolist() == [49, 79, 149]
 
 
-def test_components_beyond_the_count_join_the_nearest_of_the_heaviest():
+@pytest.mark.parametrize("affinity", ["epsilon", "rbf"])
+def test_components_beyond_the_count_join_the_nearest_of_the_heaviest(affinity):
     points = np.array([0, 1, 2, 3, 6, 7, 20, 23, 24, 25])[:, None]
-    fit = SpectralClustering(2, "epsilon", eps=1).fit(points)
+    fit = SpectralClustering(2, affinity, eps=1, gamma=100).fit(points)
     assert fit.labels_.tolist() == [0] * 6 + [1] * 4
     assert fit.eigenvalues_.tolist() == [0, 0]
 
