@@ -152,7 +152,7 @@ class OutputFolder:
         """A task for files that belong to the run, not to one input."""
         return Task(Path(self.path), "", self.new_staging())
 
-    def commit_own(self, stem: str, task: Task, stamp: str = "") -> list[Path]:
+    def commit_own(self, stem: str, task: Task, stamp: str) -> list[Path]:
         """Put the files of an `own_task` in place."""
         entry = self.commit(Entry(stem=stem, stamp=stamp), Product.of(task, Result("")))
         return [Path(self._shown(output)) for output in entry.outputs]

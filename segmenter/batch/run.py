@@ -19,7 +19,7 @@ from ..threads import thread_limit
 from . import work
 from .folder import OutputFolder
 from .job import Job, Task, absolute_files, file_settings, is_output
-from .manifest import Entry
+from .manifest import Entry, digest
 from .options import RunOptions
 from .plan import Plan
 from .record import DONE, DUE, FAILED, UP_TO_DATE, Record, Summary, plain
@@ -82,6 +82,7 @@ class Run:
         start = time.perf_counter()
         self._summary = Summary(folders=[Path(folder.path) for folder in self._folders])
         self._on_record = on_record
+        self._outcomes = 0  # a hash of them all, in whatever order they come
         with ExitStack() as stack:
             workers = stack.enter_context(self._workers())
             if not all(os.path.isdir(folder.path) for folder in self._folders):
@@ -141,6 +142,7 @@ class Run:
     def _settle(self, step: Step, entry: Entry, status: str) -> None:
         record = step.folder.record(step.item, entry, status, self._wants_thumbnails(step.folder))
         self._summary.add(record)
+        self._outcomes ^= int(digest(step.item.name, step.stamp, entry.error), 16)
         self._on_record(record)
 
     def _skip_current(self, steps: list[Step], workers: Workers) -> list[Step]:
@@ -251,6 +253,7 @@ class Run:
     def _describe(self, folder: OutputFolder) -> None:
         """Write the folder's table and its report."""
         items, command = folder.destination.items, self.job.command
+        stamp = digest(self._outcomes)
 
         def records(thumbnails: bool = False) -> Iterator[Record]:
             for item in items:
@@ -258,10 +261,12 @@ class Run:
                 yield folder.record(item, folder.entry(item.stem), DONE, thumbnails)
 
         def write(stem: str, suffix: str, writer: Callable[[Path], None]) -> list[Path]:
+            if folder.current(stem, stamp):
+                return [Path(folder.path, stem + suffix)]
             task = folder.own_task()
             try:
                 writer(task.output(suffix))
-                return folder.commit_own(stem, task)
+                return folder.commit_own(stem, task, stamp)
             except SegmenterError as error:  # such as a table that someone has edited
                 self._summary.errors.append(folder.unstaged(str(error), Item(stem, stem, stem)))
                 return []

@@ -41,7 +41,7 @@ class Streams:
             with Path(self.inputs[0]).open("wb") as file:
                 shutil.copyfileobj(sys.stdin.buffer, file)
         if self._writes:
-            self.options = dataclasses.replace(self.options, output=folder / "stdout")
+            self.options = dataclasses.replace(self.options, output=str(folder / "stdout"))
             self._stdout = self._stack.enter_context(terminal.stdout_for_data())
         return self
 
