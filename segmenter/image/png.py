@@ -108,7 +108,7 @@ def _delay(milliseconds: float) -> tuple[int, int]:
     from fractions import Fraction
 
     seconds = Fraction(min(milliseconds, 65_535_000)) / 1000
-    return seconds.limit_denominator(int(65_535 / max(seconds, 1))).as_integer_ratio()
+    return seconds.limit_denominator(int(65_535 / max(float(seconds), 1))).as_integer_ratio()
 
 
 def encode_png(frames: Sequence[Image], *, plays: int = 0) -> bytes:
@@ -132,15 +132,15 @@ def _deflate_picture(samples: np.ndarray) -> bytes:
     return deflate_rows(samples, kind, 1 if ratio > 0.35 else 5)
 
 
-def best_filter(samples: np.ndarray) -> tuple[int, float]:
+def best_filter(samples: np.ndarray, kinds: Sequence[int] = FILTERS) -> tuple[int, float]:
     """The filter under which a few rows deflate best, and the share of their size that is left."""
     height = len(samples)
     trial = [slice(top, top + _TRIAL_ROWS) for top in (height // 4, height // 2, height * 3 // 4)]
     ratios = []
-    for kind in FILTERS:
+    for kind in kinds:
         rows = np.concatenate([_filtered(samples, part, kind) for part in trial])
         ratios.append(len(imagecodecs.deflate_encode(rows, level=1)) / rows.size)
-    return int(np.argmin(ratios)), min(ratios)
+    return kinds[np.argmin(ratios)], min(ratios)
 
 
 def deflate_rows(samples: np.ndarray, kind: int, level: int) -> bytes:

@@ -48,7 +48,7 @@ class _Stack:
         )
         converted = self.indexed or self.cmyk or self.lab
         self.channels = 3 + self.has_alpha if converted else self.stored_channels
-        self.dtype = np.dtype(np.float32)
+        self.dtype: np.dtype = np.dtype(np.float32)
         if converted or series.dtype in (bool, np.uint8):
             self.dtype = np.dtype(np.uint8)
         elif series.dtype == np.uint16:

@@ -127,7 +127,7 @@ def _rare_colours(histogram: Histogram, distances: np.ndarray, most: int) -> np.
     limit = max(_RARE_DISTANCE**2, _RARE_RATIO**2 * typical)
     far = (distances > limit) & (histogram.colours >= LEAST_OPAQUE)
     points, counts, distances = histogram.points[far], histogram.counts[far], distances[far]
-    rare = []
+    rare: list[np.ndarray] = []
     while len(points) and len(rare) < most:
         near = np.square(points - points[distances.argmax()]).sum(axis=1) < limit / 4
         if counts[near].sum() >= _RARE_PIXELS:

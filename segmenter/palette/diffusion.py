@@ -30,6 +30,7 @@ _LENGTH_PRICE, _LONG_MATCH = f32(0.22), 6  # more for each pixel that the match 
 _MASKING, _MOST_MASKED = f32(0.12), f32(8)  # busy areas hide more error
 _SHARP = f32(0.9)  # the masking of a sharp edge
 _CONTRAST_TO_DISTANCE = f32(3.4e-4)
+_COARSEST_LEANING = 0.028  # about the error of a photograph in 16 colours
 _INVISIBLE = 0.002  # about half a level in 255: errors this small need no dithering
 
 _BAND_ROWS, _BANDS_AT_ONCE = 64, 4
@@ -63,9 +64,12 @@ def diffuse(
 ) -> np.ndarray:
     """Indices for (H, W) packed pixels, from their `nearest` ones and the mean squared `error`."""
     height, width = pixels.shape
-    neighbours, indices = find_neighbours(palette), np.empty_like(nearest)
+    neighbours, indices = find_neighbours(palette, error), np.empty_like(nearest)
     error = max(error, 1e-8)
-    settings = f32(strength * error / (error + _INVISIBLE**2)), f32(error), f32(strength * error)
+    # With very few colours, or a palette far from the picture, leaning would draw streaks.
+    gaps = np.square(neighbours.columns[..., 1] - neighbours.columns[..., 0]).sum(axis=1)
+    price = strength * min(error, _COARSEST_LEANING**2, gaps.mean())
+    settings = f32(strength * error / (error + _INVISIBLE**2)), f32(error), f32(price)
     step = math.ceil(height / math.ceil(height / _BAND_ROWS))
     depth = min(step + _LEAD_IN, height)
 
@@ -73,9 +77,8 @@ def diffuse(
         firsts = np.arange(start, stop, step)
         tops, count = np.clip(firsts - _LEAD_IN, 0, height - depth), len(firsts)
         size = count * (width + _MARGIN)
-        rows = _Rows(
-            *np.zeros((2, 4 * size), f32), *np.zeros((2, size), f32), np.zeros(size, np.int32)
-        )
+        (targets, errors), (carry, masking) = np.zeros((2, 4 * size), f32), np.zeros((2, size), f32)
+        rows = _Rows(targets, errors, carry, masking, np.zeros(size, np.int32))
         copies = _Copies(np.zeros(count * _PAIRS, np.int64), *np.zeros((2, count), np.int64))
         out = np.zeros(1 + count * depth * width, np.uint8)  # the first pixel has one to its left
         _diffuse(pixels, nearest, tops, linear_table(), neighbours, settings, rows, copies, out)
@@ -108,7 +111,7 @@ def _diffuse(
             y, start = tops[band] + row, band * (width + _MARGIN)
             targets, errors = rows.targets[4 * start :], rows.errors[4 * start :]
             carry, masking, anchors = rows.carry[start:], rows.masking[start:], rows.anchors[start:]
-            fill_points(pixels[y], linear, targets)
+            fill_points(pixels[y], linear, neighbours.straight, targets)
             for j in range(4):
                 errors[4 * width + 4 + j] = 0
             for i in range(4 * width):
@@ -162,7 +165,7 @@ def _choose(
     Each pixel must wait for the one before, so the bands take turns and their waits overlap. A
     pixel's four errors travel in the first lanes of a vector; the next pixels overwrite the rest.
     """
-    _, centres, entries, columns = neighbours
+    _, centres, entries, columns, _ = neighbours
     targets, errors, carry, masking, anchors = rows
     after_pair, sources, lengths = copies
     limit = np.sqrt(_LARGEST_CARRY * error)  # colours that no mix reaches must not pile up error

@@ -93,14 +93,16 @@ def _pack_bits(indices: np.ndarray, depth: int) -> np.ndarray:
 def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
     """Indices are best left unfiltered, unless the palette is a ramp, as a grey one is."""
     level = _DEFLATE_LEVELS[result.effort - 1]
-    kind, ratio = png.best_filter(rows)
     if result.effort >= _TRY_FILTERS_FROM:
         trial_level = 9 if result.effort == 9 else 6
         streams = map_items(lambda kind: png.deflate_rows(rows, kind, trial_level), png.FILTERS)
-        kind = int(np.argmin([len(stream) for stream in streams]))
-    elif np.ptp(result.palette[:, :3], axis=1).any():
-        kind = png.FILTERS[0]
-    return png.deflate_rows(rows, kind, 9 if level == 6 and ratio < _REPETITIVE else level)
+        return png.deflate_rows(rows, int(np.argmin([len(stream) for stream in streams])), level)
+    is_grey = (result.palette[:, :2] == result.palette[:, 2:3]).all()
+    kind, ratio = png.best_filter(rows, png.FILTERS if is_grey else png.FILTERS[:1])
+    if level >= 6 and ratio < _REPETITIVE:
+        # Up to 16 colours there are at most half the bytes, which leaves time for the best parse.
+        level = 9 if len(result.palette) > 16 else 10
+    return png.deflate_rows(rows, kind, level)
 
 
 def _gif(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:

@@ -64,7 +64,7 @@ def _list_colours(
             recent[slot] = place = place + is_new * (count - place)
             count += is_new
         places[i] = place
-    return np.int64(count)
+    return int(count)
 
 
 @kernel

@@ -11,6 +11,8 @@ from ..jit import kernel, simd
 from ..jit.simd import LANES
 from .space import LEAST_OPAQUE, to_points
 
+_COARSE = 0.05  # about the error of a photograph in six colours
+
 
 class Neighbours(NamedTuple):
     """Those of an opaque entry are opaque."""
@@ -19,10 +21,13 @@ class Neighbours(NamedTuple):
     centres: np.ndarray  # (n + 3, 4), so that a whole vector can be loaded from each
     entries: np.ndarray  # (n, 16) int32
     columns: np.ndarray  # (n, 4, 16): their centres
+    straight: bool  # the kind of points that these are
 
 
-def find_neighbours(palette: np.ndarray) -> Neighbours:
-    centres = to_points(palette)
+def find_neighbours(palette: np.ndarray, error: float) -> Neighbours:
+    """`error` is the palette's mean squared error, which tells how distant the colours are."""
+    straight = error > _COARSE**2
+    centres = to_points(palette, straight=straight)
     distances = np.zeros((len(palette), len(palette)), np.float32)
     for column in centres.T.copy():
         distances += np.square(column[:, None] - column)
@@ -33,7 +38,7 @@ def find_neighbours(palette: np.ndarray) -> Neighbours:
     keys = keys.take(range(LANES), axis=1, mode="wrap")
     entries = np.where(keys < np.float32(np.inf).view(np.int32), keys, keys[:, :1]) & 255
     columns = np.ascontiguousarray(centres[entries].transpose(0, 2, 1))
-    return Neighbours(palette, np.pad(centres, ((0, 3), (0, 0))), entries, columns)
+    return Neighbours(palette, np.pad(centres, ((0, 3), (0, 0))), entries, columns, straight)
 
 
 @kernel(inner=True)

@@ -13,15 +13,15 @@ _PATTERN_COST = f32(0.05)  # of a mix's own variance, against the error of its m
 
 
 def dither_in_order(
-    pixels: np.ndarray, nearest: np.ndarray, palette: np.ndarray, strength: float
+    pixels: np.ndarray, nearest: np.ndarray, palette: np.ndarray, strength: float, error: float
 ) -> np.ndarray:
     """Indices for (H, W) packed pixels in Bayer's pattern, from their `nearest` ones."""
-    neighbours, indices = find_neighbours(palette), np.empty_like(nearest)
+    neighbours, indices = find_neighbours(palette, error), np.empty_like(nearest)
     thresholds = ((_bayer() - 0.5) * strength + 0.5).astype(f32)
 
     def order_rows(start: int, stop: int) -> None:
         band = pixels[start:stop]
-        points = to_points(band.reshape(-1))
+        points = to_points(band.reshape(-1), straight=neighbours.straight)
         _order(band, points, nearest[start:stop], neighbours, thresholds, indices[start:stop])
 
     map_chunks(order_rows, len(pixels), 2 * len(thresholds))
@@ -46,7 +46,7 @@ def _order(
     out: np.ndarray,
 ) -> None:
     """Mix each pixel's nearest entry with the partner whose line passes closest to its colour."""
-    _, centres, entries, columns = neighbours
+    _, centres, entries, columns, _ = neighbours
     height, width = pixels.shape
     for y in range(height):
         for x in range(width):

@@ -157,11 +157,9 @@ class Quantizer:
             # Flat areas are mostly exact, and would dilute the measure of the rest.
             visible = histogram.counts[histogram.colours != CLEAR].sum()
             varied = max(1 - histogram.flat_counts.sum() / max(visible, 1), 0.1)
+            dither = dither_in_order if self._options.pattern == "ordered" else diffuse
             for i, frame in enumerate(pixels):
-                if self._options.pattern == "ordered":
-                    indices[i] = dither_in_order(frame, indices[i], palette, strength)
-                else:
-                    indices[i] = diffuse(frame, indices[i], palette, strength, error / varied)
+                indices[i] = dither(frame, indices[i], palette, strength, error / varied)
                 if i:  # what stands still must not flicker
                     np.copyto(indices[i], indices[i - 1], where=frame == pixels[i - 1])
         return self._result(palette, indices, _quality(error), exact=False)

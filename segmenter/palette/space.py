@@ -23,6 +23,7 @@ _FLARE = f32(0.003)  # light that the screen reflects; it hides differences near
 _CHROMA = f32(1.25)
 _OPACITY = f32(0.4)  # about the distance from mid-grey to black or to white
 _MID_GREY = f32(0.55)
+_STRAIGHT_CHROMA = f32(0.35)
 
 _CHUNK = 1 << 18
 
@@ -46,10 +47,14 @@ def unpack(colours: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(colours)[..., None].view(np.uint8)
 
 
-def to_points(colours: np.ndarray) -> np.ndarray:
-    """The (n, 4) float32 points of n packed colours."""
+def to_points(colours: np.ndarray, *, straight: bool = False) -> np.ndarray:
+    """The (n, 4) float32 points of n packed colours.
+
+    `straight` points are a linear function of the sRGB levels, on about the same scale. They are
+    for dithering between distant colours, whose mean in Oklab is not the colour of their mix.
+    """
     points = np.empty((len(colours), 4), f32)
-    fill_points(colours, linear_table(), points.reshape(-1))
+    fill_points(colours, linear_table(), straight, points.reshape(-1))
     return points
 
 
@@ -96,8 +101,21 @@ def _pack(samples: np.ndarray, channels: int, out: np.ndarray) -> None:
 
 
 @kernel(fastmath=True)
-def fill_points(colours: np.ndarray, linear: np.ndarray, out: np.ndarray) -> None:
+def fill_points(colours: np.ndarray, linear: np.ndarray, straight: bool, out: np.ndarray) -> None:
     """`to_points` for kernels: `linear` is `linear_table()`, and `out` is flat."""
+    if straight:
+        for i in range(len(colours)):
+            red, green = f32(colours[i] & u32(255)), f32(colours[i] >> u32(8) & u32(255))
+            blue, opacity = f32(colours[i] >> u32(16) & u32(255)), f32(colours[i] >> u32(24))
+            luma, scale = (
+                f32(0.3) * red + f32(0.59) * green + f32(0.11) * blue,
+                opacity / f32(255**2),
+            )
+            out[4 * i] = scale * (luma - f32(127.5)) * 2 * _OPACITY
+            out[4 * i + 1] = scale * (red - luma) * _STRAIGHT_CHROMA
+            out[4 * i + 2] = scale * (blue - luma) * _STRAIGHT_CHROMA
+            out[4 * i + 3] = opacity * f32(1 / 255) * _OPACITY
+        return
     for i in range(len(colours)):  # the look-ups go first, so that the rest vectorizes
         colour = colours[i]
         out[4 * i] = linear[colour & u32(255)]

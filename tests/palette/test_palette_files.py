@@ -6,7 +6,8 @@ from segmenter.palette import encode_palette, read_palette
 
 COLOURS = [[255, 136, 0, 255], [0, 0, 0, 255], [18, 52, 86, 255]]
 GOLDEN = {
-    ".gpl": b"GIMP Palette\nName: Segmenter\n#\n255 136   0\t#ff8800 75.00%\n  0   0   0\t#000000 25.00%\n",
+    ".gpl": b"GIMP Palette\nName: Segmenter\n#\n"
+    b"255 136   0\t#ff8800 75.00%\n  0   0   0\t#000000 25.00%\n",
     ".json": b'{\n "version": 1,\n "colors": [\n  {\n   "hex": "#ff8800",\n   "share": 0.75\n  },\n'
     b'  {\n   "hex": "#000000",\n   "share": 0.25\n  }\n ]\n}\n',
 }
@@ -28,7 +29,8 @@ def test_hex_colours_are_read_as_people_type_them(typed):
 @pytest.mark.parametrize(
     "text",
     [
-        "\ufeffGIMP Palette\r\nName: Café\r\nColumns: 3\r\n# 1 2 3\r\n255 136 0 Orange\r\n\r\n0\t0\t0\r\n 18 52 86 9\r\n",
+        "\ufeffGIMP Palette\r\nName: Café\r\nColumns: 3\r\n# 1 2 3\r\n"
+        "255 136 0 Orange\r\n\r\n0\t0\t0\r\n 18 52 86 9\r\n",
         "ff8800\n000000\n123456\n",
         "Brand colours\n\nname;hex\nOrange 2;#ff8800\nbed;#000\n// blue\nnavy;#123456\n",
         "name,hex\nOrange,FF8800\nBlack,000000\nfad,123456\n",

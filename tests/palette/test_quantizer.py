@@ -119,6 +119,12 @@ def test_local_means_follow_a_ramp_with_four_dithered_colours(pattern):
     assert worst_error(pattern=pattern) < 12 < 25 < worst_error(dither=0)
 
 
+def test_a_mix_of_distant_colours_has_no_cast():
+    pixels = np.full((64, 64, 3), (170, 160, 150), np.uint8)
+    mixed = quantize(pixels, palette="000,fff,f00,0f0,00f,ff0,0ff,f0f").pixels
+    assert np.allclose(mixed.mean(axis=(0, 1)), (170, 160, 150), atol=8)
+
+
 def test_the_result_does_not_depend_on_the_thread_count(photo):
     pixels = np.tile(photo, (4, 4, 1))
     with thread_limit(1):

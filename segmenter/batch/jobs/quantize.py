@@ -72,9 +72,10 @@ class QuantizeJob(Job[QuantizeOptions]):
         fidelity = (
             f"quality {int(result.quality)}, PSNR {shrunk.psnr:.1f} dB, SSIM {shrunk.ssim:.3f}"
         )
-        words = [counted(frames, "frame")] * (frames > 1) + [counted(len(result.palette), "colour")]
+        words = ["reduced to 8-bit colour"] * shrunk.reduced + [f"{frames} frames"] * (frames > 1)
+        words.append(counted(len(result.palette), "colour"))
         words.append("exact" if math.isinf(shrunk.psnr) else fidelity)
-        return Result(", ".join(words) + " as an 8-bit picture" * shrunk.reduced, figures)
+        return Result(", ".join(words), figures)
 
     def _with_palette(self, palette: "np.ndarray") -> Self:
         from ...palette.palette_files import to_hex
