@@ -10,7 +10,6 @@ from PyQt6.QtWidgets import QApplication
 
 from .client import Engine
 from .engine.server import explain
-from .look import theme
 from .look.icons import app_icon
 from .preferences import Preferences
 from .window import Window
@@ -21,7 +20,6 @@ def make_window(application: QApplication, engine: Engine, preferences: Preferen
     application.setApplicationName("Segmenter")
     application.setStyle("Fusion")
     application.setWindowIcon(app_icon())
-    theme.apply(preferences.theme)
     window = Window(engine, preferences)
     window.show()
     gc.freeze()  # a full collection of everything imported so far would be a visible stall

@@ -24,19 +24,6 @@ def local_files(content: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
 
 
-class _Borrowed:
-    """Lends the memory of an RGBA QImage to numpy, and keeps the image alive meanwhile."""
-
-    def __init__(self, image: QImage) -> None:
-        self._image = image
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": "|u1",
-            "shape": (image.height(), image.width(), 4),
-            "data": (int(image.constBits() or 0), True),
-        }
-
-
 class Files(QObject):
     """The File menu's work. Nothing here loses the user's changes without asking."""
 
@@ -77,7 +64,8 @@ class Files(QObject):
             self._session.failed.emit("There is no image to paste. Copy a picture or a file first.")
         elif self._may_change_image():
             rgba = picture.convertToFormat(QImage.Format.Format_RGBA8888)
-            self._session.open_pixels(np.asarray(_Borrowed(rgba)))
+            samples = np.frombuffer(rgba.constBits().asstring(rgba.sizeInBytes()), np.uint8)
+            self._session.open_pixels(samples.reshape(rgba.height(), rgba.width(), 4))
 
     def _open_project(self, path: Path) -> None:
         if not self.may_leave():

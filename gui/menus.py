@@ -168,7 +168,6 @@ class Menus:
             self.themes[name] = self._add(themes, text, partial(window.set_theme, name))
             self.themes[name].setCheckable(True)
             group.addAction(self.themes[name])
-        self.show_theme(window.preferences.theme)
         self.flip_theme = QAction(icon("moon"), "Switch between light and dark", window)
         self.flip_theme.triggered.connect(
             lambda: window.set_theme("light" if theme.current() is theme.DARK else "dark")

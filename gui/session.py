@@ -61,7 +61,12 @@ class Session(QObject):
 
     def edit(self, name: str, *, continuing: bool = False, **fields: Any) -> None:
         """Replace fields of the document, as a step called `name` that can be undone."""
-        self.history.record(name, replace(self.document, **fields), continuing=continuing)
+        before, after = self.document, replace(self.document, **fields)
+        self.history.record(name, after, continuing=continuing)
+        if after.drops_edits_of(before):
+            self.told.emit(
+                "These are new classes, so your edits are gone. Undo brings them back.", None
+            )
 
     def set_option(self, command: str, name: str, value: Any, continuing: bool = False) -> None:
         """Change one setting of `command`, or say why it cannot be."""

@@ -70,6 +70,7 @@ class Window(QMainWindow):
             screen = self.screen()
             self.resize(SIZE.boundedTo(screen.availableSize()) if screen else SIZE)
         self._show_recent()
+        self._apply_theme()  # last: under a style sheet, each nesting restyles all that it holds
         self.show_tab("segment")
 
     def _header(self) -> QFrame:
@@ -128,7 +129,7 @@ class Window(QMainWindow):
         self._apply_theme()
 
     def _apply_theme(self) -> None:
-        theme.apply(self.preferences.theme)
+        theme.apply(self, self.preferences.theme)
         self.menus.show_theme(self.preferences.theme)
 
     def _refresh(self) -> None:

@@ -18,7 +18,7 @@ from segmenter.options import Options
 
 from ..state.strokes import Stroke
 from . import painting
-from .sources import Source, cached_file, load
+from .sources import Source, cached_file, is_users_own, load
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,13 @@ class Written:
 
 def spell(command: Command) -> Iterator[str]:
     """The job that gives the command line."""
-    path = command.source.path
-    output = path.with_name(f"{path.stem}-small{command.extension}") if command.extension else None
-    options = command.options_with_files()
-    yield batch.command_line(command.name, options, [command.input_file()], output)
+    path, input_file = command.source.path, command.input_file()
+    output = None
+    if command.extension or not is_users_own(input_file):
+        # Results do not belong beside a sample, or in the cache.
+        folder = path.parent if is_users_own(path) else Path()
+        output = folder / f"{path.stem}-small{command.extension}" if command.extension else folder
+    yield batch.command_line(command.name, command.options_with_files(), [input_file], output)
 
 
 def execute(export: Export) -> Iterator[Written]:

@@ -48,7 +48,7 @@ def _file(source: Source, format: str, options: Any) -> _File:
         if format == STORED:
             return _File(image, codec.describe(source.path), codec.codebook_of(source.path))
         if format == "svq":
-            return _svq_file(image, options)
+            return _svq_file(loaded.still(), options)
         return _palette_file(image if source.is_svq else source.path, format, options, source.page)
 
     loaded = load(source)
@@ -126,7 +126,7 @@ def rate_distortion(
     source: Source, options: codec.CompressOptions
 ) -> Iterator[Mapping[str, Sequence[tuple[float, float]]]]:
     """The job that finds PSNR against bits per pixel, for .svq and for other formats."""
-    yield codec.rate_distortion(load(source).image, options)
+    yield codec.rate_distortion(load(source).still(), options)
 
 
 def save_palette(source: Source, format: str, options: Any, path: Path) -> Iterator[Path]:

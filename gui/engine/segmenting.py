@@ -241,6 +241,6 @@ def save_model(
 def cut_out(source: Source, strokes: tuple[Stroke, ...], quick: bool) -> Iterator[CutOut]:
     """The job that lifts out the object that the strokes mark."""
     loaded = load(source)
-    image = loaded.sampled() if quick else loaded.image
+    image = loaded.still(quick)
     marks = painting.rasterize(strokes, image.width, image.height, image.width / loaded.image.width)
     yield CutOut(Picture.of(images.preview(segmentation.cut_out(image, marks))), not quick)

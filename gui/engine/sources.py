@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import platformdirs
 import segmenter_samples
 
 from segmenter import codec
 from segmenter import image as images
 from segmenter.errors import SegmenterError
-from segmenter.files import write_bytes
+from segmenter.files import cache_folder, write_bytes
 
 from .pictures import Picture
 
@@ -75,6 +74,7 @@ class Loaded:
         from segmenter.features.scene import Memo  # not in the window's process: it needs numba
 
         source.check_unchanged()
+        self._path = source.path
         self._kept: dict[str, Memo] = defaultdict(lambda: Memo(1))
         if source.is_svq:
             self.image, self.page_count = codec.decode(source.path), 1
@@ -85,6 +85,12 @@ class Loaded:
     @property
     def preview_step(self) -> int:
         return math.ceil(math.sqrt(self.image.width * self.image.height / PREVIEW_PIXELS))
+
+    def still(self, quick: bool = False) -> images.Image:
+        """The image, or a sample of it, for work that refuses a file of several pages."""
+        if self.page_count > 1:
+            return images.as_image(self._path)
+        return self.sampled() if quick else self.image
 
     def sampled(self) -> images.Image:
         """Every `preview_step`th pixel. Averaging would hide the noise and colours that matter."""
@@ -128,7 +134,7 @@ def open_file(path: Path, page: int) -> Iterator[OpenImage]:
 def open_pasted(pixels: np.ndarray) -> Iterator[OpenImage]:
     """The job that opens RGBA pixels. They are given a file, so that commands can name them."""
     opaque = pixels[..., 3].min() == 255
-    data = images.encode_image(np.ascontiguousarray(pixels[..., :3]) if opaque else pixels)
+    data = images.encode_image(pixels[..., : 4 - opaque].copy())
     yield from open_file(cached_file("pasted.png", data), 0)
 
 
@@ -140,14 +146,9 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def cache_folder() -> Path:
-    """Where the app keeps files that commands must name: pasted pictures and painted masks."""
-    return platformdirs.user_cache_path("segmenter", appauthor=False) / "app"
-
-
 def cached_file(name: str, data: bytes) -> Path:
-    """A file called `name` that holds `data`, in a folder named for its content."""
-    path = cache_folder() / hashlib.sha256(data).hexdigest()[:12] / name
+    """A file called `name` that holds `data`, for a command to name, such as a painted mask."""
+    path = cache_folder() / "app" / hashlib.sha256(data).hexdigest()[:12] / name
     if not path.exists():
         write_bytes(path, data)
     return path
@@ -156,12 +157,12 @@ def cached_file(name: str, data: bytes) -> Path:
 def is_users_own(path: Path) -> bool:
     """Whether `path` is neither a sample nor in the cache, so that results may go beside it."""
     samples = segmenter_samples.sample_paths().values()
-    return not path.is_relative_to(cache_folder()) and path not in samples
+    return not path.is_relative_to(cache_folder() / "app") and path not in samples
 
 
 def keep_beside(image: Path, project: Path) -> Path:
     """A lasting path for `image`: its own, or if it is in the cache, that of a new copy."""
-    if not image.is_relative_to(cache_folder()):
+    if not image.is_relative_to(cache_folder() / "app"):
         return image
     copy = project.absolute().with_name(f"{image.stem}-{image.parent.name}{image.suffix}")
     write_bytes(copy, image.read_bytes())

@@ -76,7 +76,7 @@ class _Engine(QIconEngine):
     def paint(
         self, painter: QPainter | None, rect: QRect, mode: QIcon.Mode, state: QIcon.State
     ) -> None:
-        role = "accent" if state == QIcon.State.On else self._role
+        role = "accent" if state == QIcon.State.On and self._role == "muted" else self._role
         colour = getattr(theme.current(), "faint" if mode == QIcon.Mode.Disabled else role)
         _renderer(self._name, colour).render(painter, QRectF(rect))
 

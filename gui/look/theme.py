@@ -6,7 +6,7 @@ from string import Template
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QPalette
-from PyQt6.QtWidgets import QApplication
+from PyQt6.QtWidgets import QApplication, QWidget
 
 FOLDER = Path(__file__).parent
 
@@ -79,16 +79,15 @@ def current() -> Theme:
     return _current
 
 
-def apply(name: str) -> None:
-    """Dress the app in the "light" or the "dark" theme, or as the "system" does."""
+def apply(window: QWidget, name: str) -> None:
+    """Dress `window` in the "light" or the "dark" theme, or as the "system" does."""
     global _current
-    application, hints = QApplication.instance(), QApplication.styleHints()
-    assert isinstance(application, QApplication) and hints is not None
-    system_is_dark = hints.colorScheme() == Qt.ColorScheme.Dark
+    hints = QApplication.styleHints()
+    system_is_dark = hints is not None and hints.colorScheme() == Qt.ColorScheme.Dark
     _current = DARK if name == "dark" or (name == "system" and system_is_dark) else LIGHT
-    application.setPalette(_palette(_current))
+    QApplication.setPalette(_palette(_current))
     sheet = Template((FOLDER / "style.qss").read_text(encoding="utf-8"))
-    application.setStyleSheet(sheet.substitute(asdict(_current), folder=FOLDER.as_posix()))
+    window.setStyleSheet(sheet.substitute(asdict(_current), folder=FOLDER.as_posix()))
 
 
 def _palette(theme: Theme) -> QPalette:

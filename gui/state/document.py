@@ -45,6 +45,12 @@ class Document:
         """The command that makes the chosen format."""
         return "quantize" if self.format in PALETTE_FORMATS else "compress"
 
+    def drops_edits_of(self, earlier: Self) -> bool:
+        """Whether a new fit has swept away the edits that `earlier` made to its classes."""
+        unedited = earlier.segment.unedited()
+        refitted = (self.segment, self.left_out) != (unedited, earlier.left_out)
+        return earlier.segment != unedited and self.segment == self.segment.unedited() and refitted
+
     def settings(self, command: str) -> Options:
         """The settings of "segment", "quantize" or "compress"."""
         return getattr(self, command)

@@ -7,10 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
+from segmenter.batch.job import file_settings
 from segmenter.codec.options import CompressOptions
 from segmenter.errors import SegmenterError
 from segmenter.files import write_bytes
-from segmenter.options import Choice, File, Number, Options, declared
+from segmenter.options import Choice, Number, Options
 from segmenter.palette.options import QuantizeOptions
 from segmenter.segmentation.options import SegmentOptions
 
@@ -82,20 +83,23 @@ def _absolute(path: str, folder: Path) -> Path:
     return Path(os.path.normpath(folder / path))
 
 
-def _files(options: type[Options]) -> set[str]:
-    return {entry.name for entry in declared(options) if isinstance(entry.kind, File)}
-
-
 def _store(options: Options, folder: Path) -> dict[str, Any]:
-    settings = options.changed()
-    files = _files(type(options)) & settings.keys()
-    return settings | {name: _relative(Path(settings[name]), folder) for name in files}
+    """What differs from the defaults. Paths are marked, as a palette may also be typed colours."""
+    paths = {name: Path(value) for name, value in file_settings(options)}
+    files = {
+        name: {"file": _relative(path, folder)}
+        for name, path in paths.items()
+        if path.is_absolute()
+    }
+    return options.changed() | files
 
 
 def _restore(options: type[Settings], stored: Any, folder: Path) -> Settings:
     settings = dict(stored)
-    files = {name: _absolute(settings[name], folder) for name in _files(options) & settings.keys()}
-    return options.from_settings(settings | files)
+    files = {name: value["file"] for name, value in settings.items() if isinstance(value, dict)}
+    return options.from_settings(
+        settings | {name: _absolute(path, folder) for name, path in files.items()}
+    )
 
 
 def _strokes(entries: Any, highest_value: int) -> tuple[Stroke, ...]:

@@ -19,10 +19,12 @@ _OF_THE_IMAGE = ("mask", "background", "tolerance", "deep_model", "pixel_size", 
 _TITLES = {
     "bpp": "Bits per pixel",
     "colors": "Colours",
+    "force": "Redo and replace everything",
     "k": "Classes",
     "min_size": "Smallest region",
     "pca": "Principal components",
     "psnr": "PSNR in dB",
+    "report": "Write a report",
     "size": "File size",
     "space": "Colour space",
 }

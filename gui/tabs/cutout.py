@@ -26,8 +26,8 @@ class CutOutTab(ImageTab):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Cutting out")
         buttons = {
-            "object": tool("brush", "Paint over the object", "F", "good"),
-            "background": tool("brush", "Paint over the background", "B", "bad"),
+            "object": tool("brush", "Paint over the object", "F", "good", "Object"),
+            "background": tool("brush", "Paint over the background", "B", "bad", "Background"),
             "eraser": tool("eraser", "Erase strokes", "E"),
             "pan": tool("hand", "Move the picture", "V"),
         }

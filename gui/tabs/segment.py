@@ -158,7 +158,7 @@ class SegmentTab(ImageTab):
         result = self.result
         self._shown_request = self.request() if result and result.final else None
         self.classes.show(result.classes if result else None)
-        if result is None:
+        if self.image is None:
             self.classes.insights.show_insights(None)
         self.show_settings()
 
@@ -223,7 +223,8 @@ class SegmentTab(ImageTab):
         self._drawn = state
         self._opacity_box.setVisible(view == "overlay")
         painted = StrokeLayer(strokes, {LEFT_OUT: LEFT_OUT_COLOUR})
-        self.viewer.show_layers(BEFORE, [*self.original, painted] if self.image else [])
+        outline = [LabelLayer.of(result, "", 0, selected)] if result and selected else []
+        self.viewer.show_layers(BEFORE, [*self.original, *outline, painted] if self.image else [])
         self.viewer.after_caption.say(VIEWS[view][0] if result else "")
         if result is None:
             return

@@ -61,7 +61,6 @@ class ChartView(pg.PlotWidget):
         self.cut: pg.InfiniteLine | None = None
         self.setAntialiasing(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setStyleSheet("background: transparent")
         self.show_nothing()
 
     @property
@@ -71,7 +70,7 @@ class ChartView(pg.PlotWidget):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and self._redraw is not None:
+        if event.type() == QEvent.Type.StyleChange and self._redraw is not None:
             self._redraw()
 
     def _start(self, redraw: Callable[[], None], x: str | None, y: str | None) -> None:
@@ -94,7 +93,9 @@ class ChartView(pg.PlotWidget):
             self.plot_item.showAxis(side, name is not None)
 
     def show_nothing(self) -> None:
-        self._start(self.show_nothing, None, None)
+        self._redraw = self.cut = None
+        self.plot_item.clear()
+        self.plot_item.showAxes(False)
 
     def show_chart(self, chart: Chart, colours: Mapping[int, QColor]) -> None:
         """Draw `chart`, with its groups in `colours`."""

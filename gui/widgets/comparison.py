@@ -65,7 +65,7 @@ class Comparison(QFrame):
         score = f", silhouette {trial.silhouette:.2f}" if math.isfinite(trial.silhouette) else ""
         widget.setText(f"{name}\n{count} class{'es' * (count != 1)}{score}")
         widget.setToolTip(tooltip(f"Use these settings. They took {trial.seconds:.2f} s."))
-        labels = LabelLayer.of(trial.result, "overlay", 0.55, ())
+        labels = LabelLayer.of(trial.result, "tint", 0.7, ())
         widget.setIcon(self._draw(PictureLayer(self._image.picture), labels))
 
     def _draw(self, *layers: PictureLayer | LabelLayer) -> QIcon:

@@ -160,12 +160,15 @@ class TextControl(Control):
             self.field.setText(self._text(value))
             self.problem.hide()
 
+    def _typed(self) -> str:
+        return self.field.text().strip()
+
     def _commit(self) -> None:
         if not self.field.isModified():
             return
         self.field.setModified(False)
         try:
-            value = self.option.convert(self.field.text().strip() or None)
+            value = self.option.convert(self._typed() or None)
         except UsageError as error:
             self.problem.setText(str(error))
             self.problem.show()
@@ -234,11 +237,11 @@ class FileControl(TextControl):
     def show_value(self, value: Any, implied: Any = None) -> None:
         super().show_value(value, implied or "none")
 
-    def _commit(self) -> None:
-        if self.field.isModified() and (text := self.field.text().strip().strip('"')):
-            self.field.setText(str(Path(text).expanduser().absolute()))
-            self.field.setModified(True)
-        super()._commit()
+    def _typed(self) -> str:
+        text = super()._typed().strip('"')  # as a file manager copies a path
+        path = Path(text).expanduser()
+        is_path = self._folder or path.exists()  # a palette may be typed as colours instead
+        return str(path.absolute()) if text and is_path else text
 
     def _browse(self) -> None:
         if self._folder:

@@ -25,6 +25,7 @@ CRISP_ZOOM = 2.0
 MAX_LABEL_SAMPLES = 1_500_000
 """The most label lookups a frame, which keeps it near 15 ms on the largest screens."""
 BORDER_COLOUR = (255, 230, 0)
+UNSELECTED = 0.4
 SELECTION_OUTLINE = 0xFFFFFFFF
 
 _FORMATS = {
@@ -111,7 +112,9 @@ class LabelLayer:
 
     @classmethod
     def of(cls, result: Segmented, view: str, opacity: float, selection: Collection[int]) -> Self:
-        """The labels as `view` shows them. Over a heat map, that is only the selection."""
+        """The labels as `view` shows them. A "tint" has no borders; other names show no more than
+        the selection's outline.
+        """
         classes = result.classes
         selected = np.zeros(len(classes) + 1, bool)
         selected[list(selection)] = True
@@ -122,8 +125,11 @@ class LabelLayer:
             packed = np.uint32(255 * alpha) << 24 | red << 16 | green << 8 | blue
             return np.insert(np.where(alpha > 0, packed, 0), 0, 0)
 
-        fill = {"overlay": opacity, "mean": 1, "false-colour": 1}.get(view, 0)
-        fills = table(classes.mean_colours if view == "mean" else classes.colours, shown * fill)
+        fill = {"overlay": opacity, "tint": opacity, "mean": 1, "false-colour": 1}.get(view, 0)
+        # A selection stands out by the fading of the rest.
+        strength = np.where(selected[1:], 1, UNSELECTED) if selection and view == "overlay" else 1
+        colours = classes.mean_colours if view == "mean" else classes.colours
+        fills = table(colours, shown * fill * strength)
         lighter = 255 - (255 - classes.colours) // 2
         lines = lighter if view == "overlay" else np.array([BORDER_COLOUR])
         return cls(

@@ -1,6 +1,6 @@
 """A panel of controls, made from a set of option declarations."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from .controls import (
     TextControl,
     slider_stops,
 )
-from .parts import button, column, frame, row, set_kind, tooltip
+from .parts import button, column, row, tooltip
 
 
 class FeaturesControl(Control):
@@ -88,36 +88,50 @@ class OptionForm(QWidget):
 
     def __init__(self, options: Sequence[Option], spans: Mapping[str, Span] | None = None) -> None:
         super().__init__()
-        self.controls = {o.name: make_control(o, (spans or {}).get(o.name)) for o in options}
-        for name, control in self.controls.items():
-            control.changed.connect(partial(self.changed.emit, name))
-        basic = [control for control in self.controls.values() if not control.option.advanced]
-        advanced = [control for control in self.controls.values() if control.option.advanced]
-        # The few options that belong to the chosen method or mode come before the common ones.
-        advanced.sort(key=lambda control: not control.option.when)
-        self._advanced = advanced
-        self.more = frame(column(*advanced, spacing=12))
-        self.more_button = set_kind(button("More", tip="Further options"), "quiet")
-        self.more_button.clicked.connect(lambda: self._unfold(self.more.isHidden()))
-        self.setLayout(column(*basic, self.more_button, self.more, spacing=12))
-        self._unfold(False)
-
-    def _unfold(self, unfolded: bool) -> None:
-        self.more.setVisible(unfolded)
-        self.more_button.setIcon(icon("down" if unfolded else "right"))
+        # Under "More", the few options of the chosen method or mode come before the common ones.
+        self._options = sorted(options, key=lambda o: (o.advanced, o.advanced and not o.when))
+        self._spans = spans or {}
+        self._values: Mapping[str, Any] = {}
+        self._implied: Mapping[str, Any] = {}
+        self._unfolded = False
+        self.controls: dict[str, Control] = {}
+        """Each is made when it is first shown, as most never are."""
+        self.more_button = button("More", self._fold, kind="quiet", tip="Further options")
+        self._basic, self._advanced = column(spacing=12), column(spacing=12)
+        self.setLayout(column(self._basic, self.more_button, self._advanced, spacing=12))
 
     def show_values(
-        self,
-        values: Mapping[str, Any],
-        implied: Mapping[str, Any] | None = None,
-        hidden: Collection[str] = (),
+        self, values: Mapping[str, Any], implied: Mapping[str, Any] | None = None
     ) -> None:
         """Show `values`. For options left at None, `implied` may say what they came to."""
-        for name, control in self.controls.items():
-            control.setVisible(applies(control.option, values) and name not in hidden)
-            if not control.isHidden():
-                control.show_value(values[name], (implied or {}).get(name))
-        shown = [control.option for control in self._advanced if not control.isHidden()]
-        changed = sum(values[option.name] != option.default for option in shown)
+        self._values, self._implied = values, implied or {}
+        relevant = [option for option in self._options if applies(option, values)]
+        shown = {
+            option.name: option for option in relevant if self._unfolded or not option.advanced
+        }
+        for name in self.controls.keys() - shown.keys():
+            self.controls[name].hide()
+        for name, option in shown.items():
+            control = self.controls.get(name) or self._add(option)
+            control.show_value(values[name], self._implied.get(name))
+            control.show()
+        advanced = [option for option in relevant if option.advanced]
+        changed = sum(values[option.name] != option.default for option in advanced)
         self.more_button.setText(f"More ({changed} changed)" if changed else "More")
-        self.more_button.setVisible(bool(shown))
+        self.more_button.setIcon(icon("down" if self._unfolded else "right"))
+        self.more_button.setVisible(bool(advanced))
+
+    def _add(self, option: Option) -> Control:
+        control = self.controls[option.name] = make_control(option, self._spans.get(option.name))
+        control.changed.connect(partial(self.changed.emit, option.name))
+        made = [
+            o for o in self._options if o.name in self.controls and o.advanced == option.advanced
+        ]
+        (self._advanced if option.advanced else self._basic).insertWidget(
+            made.index(option), control
+        )
+        return control
+
+    def _fold(self) -> None:
+        self._unfolded = not self._unfolded
+        self.show_values(self._values, self._implied)

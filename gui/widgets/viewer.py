@@ -120,10 +120,13 @@ class Viewer(Canvas):
         self.zoom_button.setText(f"{self.viewport.zoom * self.devicePixelRatioF():.0%}")
 
 
-def tool(symbol: str, tip: str, key: str, role: str = "muted") -> QToolButton:
+def tool(symbol: str, tip: str, key: str, role: str = "muted", text: str = "") -> QToolButton:
     """A button for a drawing tool, which the key `key` also picks."""
     widget = icon_button(symbol, f"{tip} ({key})")
     widget.setIcon(icon(symbol, role))
+    if text:
+        widget.setText(text)
+        widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     widget.setShortcut(QKeySequence(key))
     return widget
 

@@ -3,17 +3,17 @@ import sys
 
 import numpy as np
 import pytest
+from PyQt6 import sip
 from PyQt6.QtCore import QPoint, QSettings, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
-
-import segmenter
-from segmenter import cli
 from segmenter_gui.client import Engine
-from segmenter_gui.look import theme
 from segmenter_gui.preferences import Preferences
 from segmenter_gui.widgets import dialogs
 from segmenter_gui.window import Window
+
+import segmenter
+from segmenter import cli
 
 LEFT = Qt.MouseButton.LeftButton
 PATIENCE_MS = 180_000  # enough for a first compile on a busy machine
@@ -53,6 +53,8 @@ class User:
         self.wait()
 
     def press(self, keys):
+        self.window.activateWindow()
+        self.wait_until(self.window.isActiveWindow)
         QTest.keySequence(self.window, keys)
         self.wait()
 
@@ -80,7 +82,6 @@ class User:
         view, index = box.view(), box.model().index(box.findText(text), 0)
         view.setCurrentIndex(index)
         QTest.keyClick(view, Qt.Key.Key_Return)
-        self.window.activateWindow()
         self.wait()
 
     def type(self, field, text):
@@ -114,6 +115,7 @@ class User:
         return self.window.tab.viewer.grab().toImage().pixelColor(self.at(x, y)).getRgb()[:3]
 
     def copied_command(self):
+        QApplication.clipboard().clear()
         self.press("Ctrl+Shift+C")
         return QApplication.clipboard().text()
 
@@ -127,7 +129,6 @@ class User:
 @pytest.fixture(scope="session")
 def engine(qapp):
     qapp.setStyle("Fusion")
-    theme.apply("light")
     engine = Engine()
     yield engine
     engine.close()
@@ -150,8 +151,8 @@ def user(engine, preferences, qtbot, monkeypatch):
     yield user
     for lane in list(engine.lanes.values()):
         lane.drop()
-    window.hide()
-    window.deleteLater()
+    engine.lanes.clear()
+    sip.delete(window)
     assert not user.errors
 
 
