@@ -33,8 +33,9 @@ class Scaling:
         if sum(part.shape[1] for part in parts) != len(self.scale):
             raise SegmenterError("the model's scaling does not match its features; fit it again")
         points = np.empty((len(parts[0]), len(self.scale)), np.float32)
+        centre, scale = self.centre.astype(np.float32), self.scale.astype(np.float32)
         for part, columns in zip(parts, feature_columns(raw).values(), strict=True):
-            _rescale(part, self.centre[columns], self.scale[columns], columns.start, points)
+            _rescale(part, centre[columns], scale[columns], columns.start, points)
         if self.projection is None:
             return points
         projected = np.zeros((len(points), self.dimensions), np.float32)

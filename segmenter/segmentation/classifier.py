@@ -11,7 +11,7 @@ from ..cluster.nearest import nearest_centres
 from ..errors import UsageError
 from ..features.lattice import distinct_rows, pool
 from ..features.reduce import WeightedPoints
-from .contract import Predictor
+from .contract import NearestCentre, Predictor
 from .fitting import Fit
 
 _UNSEEN = -1
@@ -51,6 +51,14 @@ class Classifier:
         for split in self.splits:
             split.apply(parts, points)
         return parts
+
+    def nearest_centre_rule(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Centres and the part of each, if taking the nearest is all that `parts` does."""
+        if not isinstance(self.predictor, NearestCentre) or self.predictor.labels is not None:
+            return None
+        centres, parts = self.predictor.centres, self.part_of_label[:-1]
+        is_plain = not self.splits and len(centres) == len(parts) and _UNSEEN not in parts
+        return (centres, parts) if is_plain else None
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
         """(n, parts): the method's own memberships, or those of round clouds about the centres."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..features.few_centres import are_few, paint_nearest
 from ..features.paint import paint_cells, paint_pixels, paint_points
 from ..features.reduce import CELL_REDUCTIONS, Reduction, WeightedPoints, gather, reduce
 from ..features.scene import Scene
@@ -48,11 +49,17 @@ class Division:
 
     def paint_ids(self, id_of_part: np.ndarray, step: int | None = None) -> np.ndarray:
         """Each pixel's id. With a `step`, a quick sketch at every `step`-th pixel."""
-        if not self.by_cells and step and self.fit and self.fit.clustering.tree:
+        if self.by_cells and self.scene.pixel_count:
+            return self._expand_cells(id_of_part, step)
+        if step and self.fit and self.fit.clustering.tree:
             return self._sketch_cut(self.fit, id_of_part, step)
-        if not self.by_cells or not self.scene.pixel_count:
-            parts = self.model.classifier.parts
-            return self.paint(lambda points: id_of_part.take(parts(points)), id_of_part.dtype, step)
+        classifier = self.model.classifier
+        space = self.scene, self.model.reduction.features, self.model.scaling
+        if not step and (rule := classifier.nearest_centre_rule()) and are_few(*space, rule[0]):
+            return paint_nearest(*space, rule[0], id_of_part[rule[1]])
+        return self.paint(lambda p: id_of_part.take(classifier.parts(p)), id_of_part.dtype, step)
+
+    def _expand_cells(self, id_of_part: np.ndarray, step: int | None) -> np.ndarray:
         from ..features.expand import expand_labels
 
         cells, ids = self.reduced.cells, id_of_part[self.parts]

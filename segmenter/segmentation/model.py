@@ -149,7 +149,8 @@ def require_carry_over(options: SegmentOptions, name: str) -> None:
 
 def kept_settings(options: SegmentOptions) -> dict[str, Any]:
     """The settings that travel with a model."""
-    return {name: value for name, value in options.changed().items() if name in KEPT_SETTINGS}
+    values = {name: getattr(options, name) for name in KEPT_SETTINGS}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _dump(value: Any) -> str:

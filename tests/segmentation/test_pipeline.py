@@ -166,6 +166,11 @@ def test_a_preview_is_the_labels_at_every_few_pixels(photo, method):
     assert np.array_equal(result.preview_labels(3), result.labels[::3, ::3])
 
 
+def test_the_quick_way_for_few_centres_gives_the_same_labels_as_the_general_one(photo):
+    result = segment(photo, method="kmeans", k=7, background="black")
+    assert np.array_equal(result.labels, result.preview_labels(1))
+
+
 def test_a_cancelled_run_leaves_the_workspace_fit_for_the_next(photo):
     options = SegmentOptions(method="kmeans")
     workspace, calls = Workspace(photo), iter(range(10**6))
