@@ -4,6 +4,7 @@ The standard pools do not fit: one crash breaks all their tasks, they outlive a 
 killed, and they run the caller's main script again.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -76,6 +77,7 @@ def _ending(status: int) -> str:
 
 def serve() -> None:
     """The child's end."""
+    gc.set_threshold(100_000)  # importing numba makes a great many objects and no garbage
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not garble them
     requests: SimpleQueue[Any] = SimpleQueue()

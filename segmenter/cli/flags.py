@@ -2,7 +2,9 @@
 
 import argparse
 import difflib
+import glob
 import inspect
+import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
@@ -66,6 +68,12 @@ def nearest(word: str, known: Iterable[str]) -> str:
     """The end of a message that offers the nearest known word, if any is near."""
     matches = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)
     return f"; did you mean {matches[0]}?" if matches else ""
+
+
+def expanded(paths: Sequence[str]) -> list[str]:
+    """`paths` with their wildcards filled in, which the shells of Windows leave to programs."""
+    found = ([path] if os.path.lexists(path) else sorted(glob.glob(path)) for path in paths)
+    return [name for path, names in zip(paths, found, strict=True) for name in names or [path]]
 
 
 def add_options(parser: argparse.ArgumentParser, options_type: type[Options]) -> None:

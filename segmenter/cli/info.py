@@ -27,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    items = [item for path in arguments.inputs for item in files_in(path, arguments.quiet)]
+    paths = flags.expanded(arguments.inputs)
+    items = [item for path in paths for item in files_in(path, arguments.quiet)]
     status = 0
     rows = []
     for item in items:

@@ -71,7 +71,7 @@ def run_job(
             return 0
         raise UsageError(f"name a file or a folder; see `segmenter {job.command} --help`")
 
-    with Streams(job, arguments.inputs, options) as streams:
+    with Streams(job, flags.expanded(arguments.inputs), options) as streams:
         run = Run(job, streams.inputs, streams.options)
         if not arguments.quiet:
             for note in run.plan.notes:

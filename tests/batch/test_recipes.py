@@ -75,7 +75,9 @@ def test_a_faulty_recipe_is_refused_with_its_name_and_the_cause(old, new, cause)
 @pytest.mark.skipif(os.name == "nt", reason="it splits the line as a POSIX shell would")
 def test_a_command_line_gives_back_its_settings_whatever_the_names(make):
     make({"-it's $HOME; `x`.png": ""})
-    options = SegmentOptions(k=3, rename={1: "a b 'c' $(d)"}, unit="-m", connected=True)
+    options = SegmentOptions(
+        k=3, rename={1: "a b 'c' $(d)"}, unit="-m", pixel_size=2, connected=True
+    )
     line = command_line("segment", options, ["-it's $HOME; `x`.png"], "out dir", force=True)
     words = shlex.split(line)
     assert words[:3] == ["segmenter", "segment", "./-it's $HOME; `x`.png"]

@@ -121,3 +121,11 @@ def test_restoring_a_file_does_not_replace_its_original():
     assert main(["decompress", "in/a.svq", "--force"]) == 0
     assert Path("in/a.png").read_bytes() == before
     assert PIL.Image.open("in/a-decompressed.png").size == (32, 24)
+
+
+def test_wildcards_that_the_shell_left_are_filled_in(capsys):
+    main(["quantize", "in/*.png", "in/*.nothing", "--dry-run", "--json"])
+    assert [(Path(line["input"]).name, line["status"]) for line in json_lines(capsys)] == [
+        ("*.nothing", "failed"),
+        ("a.png", "due"),
+    ]
