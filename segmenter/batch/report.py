@@ -26,9 +26,9 @@ _UNUSUAL_SPREADS = 4.0
 """Robust standard deviations from the median. One normal value in 16,000 lies further out."""
 _FEWEST_TO_JUDGE = 8
 
-_TITLES = {"psnr": "PSNR, dB", "ssim": "SSIM", "ciede2000": "CIEDE2000", "bpp": "Bits per pixel"}
-# These follow from an image's size or from the settings, so they say nothing about its result.
-_NOT_RESULTS = {"width", "height", "pixels", "bytes", "frames", "pages", "seconds"}
+_TITLES = {"psnr": "PSNR (dB)", "ssim": "SSIM", "ciede2000": "CIEDE2000", "bpp": "Bits per pixel"}
+# These follow from the size of an image, or from another figure, so they say nothing more.
+_NOT_RESULTS = {"width", "height", "pixels", "bytes", "frames", "pages", "seconds", "ratio"}
 
 
 @dataclass

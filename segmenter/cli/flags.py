@@ -12,8 +12,21 @@ from typing import Any, NoReturn
 
 from ..errors import UsageError
 from ..image.formats import MAX_PIXELS
-from ..options import ByteSize, Choice, File, Number, Option, Options, Several, Switch, declared
+from ..options import (
+    ByteSize,
+    Choice,
+    File,
+    Kind,
+    Number,
+    Option,
+    Options,
+    Several,
+    Switch,
+    declared,
+)
 from . import terminal
+
+_EXAMPLE = "such as|as in"
 
 
 class _Layout(argparse.RawDescriptionHelpFormatter):
@@ -128,6 +141,8 @@ def _help(entry: Option) -> str:
         details.append(", ".join(each.names))
     elif isinstance(kind, Number) and kind.high < 1e5:
         details.append(f"{kind.low:g} to {kind.high:g}")
+    elif type(kind).__module__ != Kind.__module__ and not re.search(_EXAMPLE, entry.help):
+        details.append(kind.describe())  # a notation of the command's own
     if isinstance(kind, Switch):
         return f"Turn off: {entry.help}" if entry.default else entry.help
     if entry.default not in (None, (), ""):
