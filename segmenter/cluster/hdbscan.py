@@ -137,7 +137,8 @@ def _records(
         "lambda_val": np.concatenate([born[1:], left]),
         "child_size": np.concatenate([tree.size[1:], weights]),
     }
-    return np.rec.fromarrays(list(columns.values()), names=list(columns))
+    fields = [(name, column.dtype) for name, column in columns.items()]
+    return np.rec.fromarrays(list(columns.values()), fields)
 
 
 def _condense(

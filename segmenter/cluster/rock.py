@@ -43,7 +43,7 @@ class Rock(Clusterer):
         words = self._vocabulary.words(X)
         firsts, places = distinct_rows(words)
         all_weights = np.bincount(places, as_weights(sample_weight, len(words)))
-        weights = all_weights
+        weights: np.ndarray = all_weights
         if np.count_nonzero(weights) > require_count("sample_size", self.sample_size):
             random = np.random.default_rng(self.random_state)
             weights = 1.0 * random.multinomial(self.sample_size, weights / weights.sum())

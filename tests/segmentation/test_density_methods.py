@@ -15,7 +15,7 @@ DEFAULTS = [
 VARIANTS = [
     {"method": "dbscan", "reduction": "colours"},
     {"method": "meanshift", "joint": False},
-    {"method": "meanshift", "joint": False, "kernel": "gaussian"},
+    {"method": "meanshift", "joint": False, "kernel": "flat"},
     {"method": "meanshift", "borders": False, "kernel": "gaussian"},
     {"method": "spectral", "borders": False},
     {"method": "spectral", "assign": "ncut", "laplacian": "unnormalized"},
@@ -93,6 +93,14 @@ def test_optics_cuts_by_xi_or_by_eps_but_not_by_both(phases):
     assert adjusted_rand_score(truth.ravel(), result.labels.ravel()) > 0.93
     with pytest.raises(UsageError, match="only one"):
         segmenter.segment(image, method="optics", xi=0.5, eps=0.1)
+
+
+def test_mean_shift_finds_no_classes_between_noisy_greys():
+    greys = np.repeat([55, 125, 205], [80, 40, 30]) + np.random.default_rng(0).normal(
+        0, 15, (150, 150)
+    )
+    image = greys.clip(0, 255).astype(np.uint8)
+    assert len(segmenter.segment(image, method="meanshift", joint=False).classes) == 3
 
 
 def test_only_the_joint_form_of_mean_shift_tells_like_objects_apart():

@@ -10,7 +10,7 @@ from ..density_options import borders_option
 # themselves, so beside them colour and position need be only loosely alike.
 _BANDWIDTH_WITH_BORDERS, _REACH_WITH_BORDERS, _DIFFUSION_TIME = 2.0, 0.4, 40.0
 _REACH, _QUANTILE, _LEAST_BANDWIDTH, _LEAST_SHARE = 0.15, 0.12, 0.25, 0.003
-_DETAILS_FOR_K = 0.1, 0.3, 0.5, 0.7, 0.9
+_DETAILS = 0.1, 0.3, 0.5, 0.7, 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,22 +33,22 @@ class MeanShiftOptions(Options):
         advanced=True,
         when={"joint": (True,)},
     )
-    kernel: str = option(
-        "flat",
+    kernel: str | None = option(
+        None,
         Choice(("flat", "gaussian")),
-        "The kernel's profile. The Gaussian's deviation is half the radius.",
+        "By default flat in the joint form, else a Gaussian with a deviation of half the radius.",
         advanced=True,
     )
 
 
 def fit(problem: Problem, options: MeanShiftOptions) -> Clustering:
     form = _fit_jointly if options.joint else _fit_colours
-    detail = 0.5 if problem.detail is None else problem.detail
-    # Asked for k classes, it takes the first detail that gives enough.
-    for tried in _DETAILS_FOR_K if problem.k else (detail,):
-        clustering = form(problem, options, 4 ** (0.5 - tried))
+    # Given no detail, it takes the first that gives k classes, or else more than one.
+    details = _DETAILS if problem.k else _DETAILS[2:]
+    for detail in details if problem.detail is None else (problem.detail,):
+        clustering = form(problem, options, 4 ** (0.5 - detail))
         assert clustering.labels is not None
-        if clustering.labels.max() + 1 >= (problem.k or 0):
+        if clustering.labels.max() + 1 >= (problem.k or 2):
             break
     return clustering
 
@@ -72,9 +72,10 @@ def _fit_colours(problem: Problem, options: MeanShiftOptions, scale: float) -> C
     from ...cluster import MeanShift
     from ...features.reduce import draw_rows
 
-    bandwidth = _bandwidth(problem, options, scale) / (2 if options.kernel == "gaussian" else 1)
+    kernel = options.kernel or "gaussian"  # a flat kernel stalls on the steps between colours
+    bandwidth = _bandwidth(problem, options, scale) / (2 if kernel == "gaussian" else 1)
     seeds = problem.points[draw_rows(np.sqrt(problem.weights), 500, problem.seed)[0]]
-    shift = MeanShift(bandwidth, seeds, kernel=options.kernel)
+    shift = MeanShift(bandwidth, seeds, kernel=kernel)
     sizes = np.bincount(shift.fit_predict(problem.points, None, problem.weights), problem.weights)
     kept = np.flatnonzero(sizes >= min(_LEAST_SHARE * scale**2 * sizes.sum(), sizes.max()))
     predictor = NearestCentre(shift.cluster_centers_[kept].astype(np.float32))
