@@ -18,6 +18,7 @@ _SAMPLE_ROWS = 1 << 17
 _SAMPLE_VALUES = 1 << 22
 # In more dimensions than this, a lattice is either too coarse or merges nothing.
 _LATTICE_DIMENSIONS = 8
+_CELLS_A_REGION = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,8 @@ class Reduction:
     pca: int | None = None
     seed: int = 0
     deep_model: str | None = None
+    share_deep: bool = True
+    """Whether cells with no clear border between them share their deep features."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +145,7 @@ def _describe_cells(scene: Scene, reduction: Reduction) -> Sample:
     cells = scene.cached((reduction.kind, reduction.count), lambda: make(scene, reduction.count))
     inside = cells >= 0
     members, anchors = cells[inside], scene.anchors[inside]
-    pixels_each = scene.pixel_count / len(members)
+    weights = np.bincount(members) * (scene.pixel_count / len(members))
     # Wide blocks are described at every few pixels, and at least once in every cell.
     if (skip := reduction.features.tile**2) > 1:
         chosen = np.union1d(np.arange(0, len(members), skip), np.unique(members, True)[1])
@@ -156,7 +159,23 @@ def _describe_cells(scene: Scene, reduction: Reduction) -> Sample:
         from .deep import pool_patches
 
         raw["deep"] = pool_patches(scene.patches(reduction.deep_model), cells)
-    return Sample(raw, np.bincount(cells[inside]) * pixels_each, cells)
+        if reduction.share_deep:
+            raw["deep"] = _share_within_regions(raw["deep"], weights, scene, cells)
+    return Sample(raw, weights, cells)
+
+
+def _share_within_regions(
+    values: np.ndarray, weights: np.ndarray, scene: Scene, cells: np.ndarray
+) -> np.ndarray:
+    """A patch beside an object is described much as the object is, which would give it a halo."""
+    from .evidence import gather_evidence
+    from .linkage import merge_regions
+
+    if len(values) < 2 * _CELLS_A_REGION:
+        return values
+    tree = merge_regions(gather_evidence(scene.picture, scene.picture_mask, cells))
+    regions = tree.cut(len(values) // _CELLS_A_REGION)
+    return pool(values, weights, regions)[0][regions]
 
 
 def _superpixels(scene: Scene, count: int) -> np.ndarray:

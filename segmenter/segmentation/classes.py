@@ -75,7 +75,7 @@ def apply_edits(
     colours = {new_ids[old - 1]: colour for old, colour in reversed(colours.items())}
     hidden = {new_ids[old - 1] for old in options.hide}
     classes = []
-    for number, old in enumerate((unedited[leader] for leader in leaders), 1):
+    for number, old in enumerate((unedited[leader] for leader in leaders.tolist()), 1):
         name = f"class {number}" if old.name == f"class {old.id}" else old.name
         colour = from_hex(colours[number]) if number in colours else old.colour
         classes.append(SegmentClass(number, names.get(number, name), colour, number in hidden))

@@ -45,7 +45,7 @@ def plan_reduction(
     scene: Scene, options: SegmentOptions, name: str, *, shared: bool = False
 ) -> Reduction:
     """The user's choice of features and points, with the method's defaults for the rest."""
-    method = get_method(name)
+    method, own_options = get_method(name), options.method_options(name)
     weights = options.features or FeatureWeights().convert(method.features)
     features = Features(
         weights=weights,
@@ -53,7 +53,7 @@ def plan_reduction(
         block=options.block,
     )
     kind = options.reduction or method.reduction
-    spatial = method.spatial(options.method_options(name))
+    spatial = method.spatial(own_options)
     if (spatial or "deep" in features.names) and kind not in CELL_REDUCTIONS:
         if options.reduction:
             cause = name if spatial else "the deep feature"
@@ -70,6 +70,7 @@ def plan_reduction(
         pca=options.pca,
         seed=options.seed,
         deep_model=options.deep_model,
+        share_deep=not method.local(own_options),  # local methods weigh the borders themselves
     )
 
 
@@ -175,7 +176,7 @@ def _cut(problem: Problem, clustering: Clustering, k: int | None) -> tuple[np.nd
         centres, sizes = pool(
             problem.points[clustered], problem.weights[clustered], labels[clustered]
         )
-        ward = AgglomerativeClustering(min(k, np.count_nonzero(sizes)), linkage="ward")
+        ward = AgglomerativeClustering(min(k, int(np.count_nonzero(sizes))), linkage="ward")
         groups[:] = 0
         groups[sizes > 0] = ward.fit_predict(centres[sizes > 0], sample_weight=sizes[sizes > 0])
     return labels, groups

@@ -78,8 +78,8 @@ def _try(image: Image, options: SegmentOptions) -> Trial:
 def contact_sheet(image: ImageSource, trials: Sequence[Trial]) -> np.ndarray:
     """The original, then each method's classes in their mean colours, with its figures."""
     original = _thumbnail(preview(as_image(image)))
-    tiles = [(original, "original", "")]
-    tiles += [(trial.thumbnail, trial.method, _caption(trial)) for trial in trials]
+    tiles = [(trial.thumbnail, trial.method, _caption(trial)) for trial in trials]
+    tiles.insert(0, (original, "original", ""))
     width, height = _TILE + _GAP, original.height + _CAPTION + _GAP
     columns, rows = min(len(tiles), _COLUMNS), math.ceil(len(tiles) / _COLUMNS)
     sheet = PIL.Image.new("RGB", (columns * width + _GAP, rows * height + _GAP), "white")
