@@ -19,6 +19,8 @@ from .timers import one_shot
 _ENGINE_COMMAND = f"from {__package__}.engine.server import main; main()"
 _ENGINE_LOST = "The work stopped without warning, perhaps for lack of memory. Your edits are safe."
 
+PATIENCE_MS = 170
+"""How long a cancelled job has to stop by itself."""
 SETTLE_MS = 180
 """How long the settings must rest before the full result is started."""
 
@@ -27,12 +29,15 @@ class Engine(QObject):
     """The engine's process. If it dies, the next request starts another."""
 
     _replied = pyqtSignal(object)
-    _lost = pyqtSignal()
+    _lost = pyqtSignal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self.lanes: weakref.WeakValueDictionary[int, Lane] = weakref.WeakValueDictionary()
         self.lane_numbers = itertools.count()
+        self._unfinished: set[tuple[int, int]] = set()
+        """The lane and ticket of each job that the process still has, wanted or not."""
+        self._patience = one_shot(self, PATIENCE_MS, self._abandon)
         self._replied.connect(self._deliver)
         self._lost.connect(self._fail_all)
         self._start()
@@ -52,23 +57,42 @@ class Engine(QObject):
             for reply in messages(pipe):
                 self._replied.emit(reply)
         process.wait()
-        self._lost.emit()
+        self._lost.emit(process)
 
     def _deliver(self, reply: Reply) -> None:
+        if reply.event == "finished":
+            self._unfinished.discard((reply.lane, reply.ticket))
         if (lane := self.lanes.get(reply.lane)) is not None:
             lane.receive(reply)
 
-    def _fail_all(self) -> None:
-        self._running = False
-        self._outbox.put(None)
-        for lane in [lane for lane in self.lanes.values() if lane.busy]:
-            lane.receive(Reply(lane.number, lane.ticket, "failed", _ENGINE_LOST))
+    def _fail_all(self, process: subprocess.Popen[bytes]) -> None:
+        if process is self.process and self._running:
+            self._running = False
+            self._outbox.put(None)
+            for lane, ticket in sorted(self._unfinished):
+                self._deliver(Reply(lane, ticket, "failed", _ENGINE_LOST))
+                self._deliver(Reply(lane, ticket, "finished"))
+
+    def _abandon(self) -> None:
+        lanes = [lane for number, _ in self._unfinished if (lane := self.lanes.get(number))]
+        if lanes and not any(lane.busy or lane.writes for lane in lanes):
+            self.process.kill()
+            self._fail_all(self.process)
 
     def post(self, request: Request) -> None:
         """Hand `request` to the engine."""
         if not self._running:
             self._start()
+        if request.job is not None:
+            self._unfinished.add((request.lane, request.ticket))
         self._outbox.put(request)
+
+    def insist(self) -> None:
+        """End the process if cancelled jobs linger, as they do inside an image codec's one call.
+
+        Only its caches are lost. It is spared while it has wanted work, or is writing files.
+        """
+        self._patience.start()
 
     def close(self) -> None:
         """End the process, giving it a moment to remove any half-written file."""
@@ -98,8 +122,12 @@ class Lane(QObject):
     stopped = pyqtSignal()
     """The engine has really let go of a job that was cancelled."""
 
-    def __init__(self, engine: Engine, activity: str, parent: QObject | None = None) -> None:
+    def __init__(
+        self, engine: Engine, activity: str, parent: QObject | None = None, *, writes: bool = False
+    ) -> None:
         super().__init__(parent)
+        self.writes = writes
+        """Whether its jobs write the user's files."""
         self._engine = engine
         self._activity = activity
         self._started = 0.0
@@ -133,6 +161,7 @@ class Lane(QObject):
         """Stop the job at the user's word."""
         if self.busy:
             self.drop()
+            self._engine.insist()
             self.cancelled.emit()
 
     def receive(self, reply: Reply) -> None:

@@ -60,7 +60,7 @@ class Menus:
         self._add(menu, "&About Segmenter", partial(dialogs.inform, window, _ABOUT))
 
     def _menu(self, parent: QMenuBar | QMenu, title: str) -> QMenu:
-        menu = QMenu(title, self._window)
+        menu = QMenu(title, parent)
         parent.addMenu(menu)
         return menu
 

@@ -37,16 +37,16 @@ class Session(QObject):
         self.history.listeners.append(self.changed.emit)
         self.image: OpenImage | None = None
         self.project: Path | None = None
-        self.opening = self.lane("Opening")
+        self.opening = self.lane("Opening", lambda image: self._when_open(image))
         self._when_open: Callable[[OpenImage], None] = self._turn_page
-        self.opening.result.connect(lambda image: self._when_open(image))
 
-    def lane(self, activity: str, on_result: Callable[[Any], object] | None = None) -> Lane:
+    def lane(
+        self, activity: str, on_result: Callable[[Any], object], *, writes: bool = False
+    ) -> Lane:
         """A lane whose failures the user hears of."""
-        lane = Lane(self.engine, activity, self)
+        lane = Lane(self.engine, activity, self, writes=writes)
         lane.failed.connect(self.failed)
-        if on_result is not None:
-            lane.result.connect(on_result)
+        lane.result.connect(on_result)
         return lane
 
     @property

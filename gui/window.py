@@ -21,6 +21,7 @@ from .tabs.batch import BatchTab
 from .tabs.compress import CompressTab
 from .tabs.cutout import CutOutTab
 from .tabs.segment import SegmentTab
+from .timers import one_shot
 from .widgets import dialogs
 from .widgets.parts import STRETCH, Switcher, action_button, button, column, frame, row
 from .widgets.status import StatusBar, Toast
@@ -62,18 +63,20 @@ class Window(QMainWindow):
             "Export…", self.menus.export.trigger, kind="primary", symbol="export"
         )
         self.export_button.setToolTip(self.menus.export.toolTip())
-        self.setCentralWidget(frame(column(self._header(), self.pages, self.status, spacing=0)))
+        self.header = self._make_header()
+        self.setCentralWidget(frame(column(self.header, self.pages, self.status, spacing=0)))
         self.toast = Toast(self)
+        self._restyling = one_shot(self, 5, self._refresh)
         self._connect()
         self.setAcceptDrops(True)
         if not self.restoreGeometry(preferences.geometry):
             screen = self.screen()
             self.resize(SIZE.boundedTo(screen.availableSize()) if screen else SIZE)
         self._show_recent()
-        self._apply_theme()  # last: under a style sheet, each nesting restyles all that it holds
+        self._apply_theme()
         self.show_tab("segment")
 
-    def _header(self) -> QFrame:
+    def _make_header(self) -> QFrame:
         for name, widget in self.navigation.buttons.items():
             widget.setIcon(icon(name))
             widget.setText(f" {widget.text()} ")
@@ -129,13 +132,17 @@ class Window(QMainWindow):
         self._apply_theme()
 
     def _apply_theme(self) -> None:
-        theme.apply(self, self.preferences.theme)
+        theme.choose(self.preferences.theme)
+        theme.dress(self.header, self.status, self.toast)
+        self._restyling.start()
         self.menus.show_theme(self.preferences.theme)
 
     def _refresh(self) -> None:
         image = self.session.image
         waiting = image is None and isinstance(self.tab, ImageTab)
-        self.pages.setCurrentWidget(self.welcome if waiting else self.tab)
+        page = self.welcome if waiting else self.tab
+        theme.dress(page)
+        self.pages.setCurrentWidget(page)
         self.tab.refresh()
         self._show_tab_state()
         self.menus.show_history()
@@ -191,8 +198,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         assert event is not None
-        exports = (tab.exporting for tab in self.tabs.values() if isinstance(tab, ImageTab))
-        writing = any(lane.busy for lane in (self.batch.running, *exports))
+        writing = any(lane.busy and lane.writes for tab in self.tabs.values() for lane in tab.lanes)
         question = "Files are still being written. Stop that and quit?"
         if (writing and not dialogs.confirm(self, question)) or not self.files.may_leave():
             event.ignore()

@@ -1,6 +1,7 @@
 """The light and dark themes: a few named colours, poured into one style sheet."""
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -79,15 +80,31 @@ def current() -> Theme:
     return _current
 
 
-def apply(window: QWidget, name: str) -> None:
-    """Dress `window` in the "light" or the "dark" theme, or as the "system" does."""
+def choose(name: str) -> None:
+    """Use the "light" or the "dark" theme, or that of the "system", for what is dressed next."""
     global _current
     hints = QApplication.styleHints()
     system_is_dark = hints is not None and hints.colorScheme() == Qt.ColorScheme.Dark
     _current = DARK if name == "dark" or (name == "system" and system_is_dark) else LIGHT
     QApplication.setPalette(_palette(_current))
+
+
+def dress(*widgets: QWidget) -> None:
+    """Put `widgets` in the current theme.
+
+    Restyling the whole window at once would be a visible stall, so each part is dressed when it
+    is about to be seen.
+    """
+    sheet = _style_sheet(_current)
+    for widget in widgets:
+        if widget.styleSheet() != sheet:
+            widget.setStyleSheet(sheet)
+
+
+@cache
+def _style_sheet(theme: Theme) -> str:
     sheet = Template((FOLDER / "style.qss").read_text(encoding="utf-8"))
-    window.setStyleSheet(sheet.substitute(asdict(_current), folder=FOLDER.as_posix()))
+    return sheet.substitute(asdict(theme), folder=FOLDER.as_posix())
 
 
 def _palette(theme: Theme) -> QPalette:

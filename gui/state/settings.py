@@ -13,7 +13,7 @@ Settings = TypeVar("Settings", bound=Options)
 FOLDER_OPTIONS = ("shared", "save_model", "save_palette")
 """These mean nothing while one image is on screen. Menus and the Batch tab stand in for them."""
 
-_RIVALS = (("k", "detail"), TARGETS, ("colors", "palette"), ("size", "palette"))
+_RIVALS = (("k", "detail"), TARGETS, ("colors", "palette"), ("size", "palette"), ("eps", "xi"))
 """Of each group only one may be set, so setting one clears the others."""
 _OF_THE_IMAGE = ("mask", "background", "tolerance", "deep_model", "pixel_size", "unit")
 _TITLES = {

@@ -71,10 +71,8 @@ class ImageTab(Tab):
         """Whether `result`, rough or full, is that of the present document."""
         self.viewer = Viewer()
         self.live = LiveResult(session.engine, activity, self)
-        self.exporting = session.lane("Exporting", self._exported)
-        self.saving = session.lane(
-            "Saving", lambda path: session.told.emit(f"Wrote {path.name}", path.parent)
-        )
+        self.exporting = session.lane("Exporting", self._exported, writes=True)
+        self.saving = session.lane("Saving", lambda path: self._announce([path]), writes=True)
         self.lanes += [self.exporting, self.saving, self.live.full, self.live.preview]
         self._requested: tuple[Any, ...] | None = None
         self._followers: list[Lane] = []
@@ -172,12 +170,15 @@ class ImageTab(Tab):
                 Export(self.command(), path.with_suffix(""), path.suffix, agreed=(path,), **how)
             )
 
+    def _announce(self, paths: Sequence[Path]) -> None:
+        self.session.told.emit(f"Wrote {listing(paths)}", paths[0].parent)
+
     def _exported(self, written: Written) -> None:
-        names = listing(written.paths)
+        export, paths = written.export, written.paths
         if written.done:
-            self.session.told.emit(f"Wrote {names}", written.paths[0].parent)
-        elif dialogs.confirm(self, f"Replace {names} in {written.paths[0].parent}?"):
-            self.write(replace(written.export, agreed=(*written.export.agreed, *written.paths)))
+            self._announce(paths)
+        elif dialogs.confirm(self, f"Replace {listing(paths)} in {paths[0].parent}?"):
+            self.write(replace(export, agreed=(*export.agreed, *paths)))
 
     def _forget_old_image(self) -> None:
         if self.image is not None and self.image is not self.session.image:

@@ -88,7 +88,7 @@ class BatchTab(Tab):
         self.run_options = RunOptions(report=True)
         self.records: list[Record] = []
         self.summary: Summary | None = None
-        self.running = Lane(session.engine, "Processing the folder", self)
+        self.running = Lane(session.engine, "Processing the folder", self, writes=True)
         self.running.result.connect(self._take_news)
         self.running.changed.connect(self._show_state)
         self.running.failed.connect(self._stopped)

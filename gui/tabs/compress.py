@@ -74,6 +74,8 @@ class CompressTab(ImageTab):
         self.heat_map: HeatMap | None = None
         self.curves: Mapping[str, Points] = {}
         self._charted: object = None
+        self._reached: Mapping[str, Any] = {}
+        """The last full result's figures. The sliders of unused targets rest there meanwhile."""
         self.mapping = self.follower("Mapping the error", self._show_heat_map)
         self.charting = Lane(session.engine, "Charting other formats", self)
         self.charting.result.connect(self._show_curves)
@@ -148,6 +150,8 @@ class CompressTab(ImageTab):
         super().outdate()
         self.heat_map = None
         self.costs.setEnabled(False)
+        if self.image is None:
+            self._reached = {}
         if self._charted not in (None, self._chart_subject()):
             self.charting.drop()
             self._charted = None
@@ -158,7 +162,9 @@ class CompressTab(ImageTab):
         self.formats.buttons[STORED].setVisible(self.image is not None and self.image.source.is_svq)
         self.formats.choose(self.format)
         self.about.setText(FORMATS[self.format][1])
-        figures = self.result.figures if self.result and self.can_export else {}
+        if self.result is not None and self.result.final:
+            self._reached = self.result.figures
+        figures = self._reached
         implied = {name: figures.get(name) for name in ("colors", "block", "codes")}
         for name, key in (("bpp", "bpp"), ("psnr", "psnr"), ("size", "bytes")):
             if math.isfinite(value := figures.get(key, math.nan)):

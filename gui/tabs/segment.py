@@ -149,7 +149,7 @@ class SegmentTab(ImageTab):
         self._stop_comparing()
 
     def show_settings(self) -> None:
-        self.settings.show(self.result if self.is_current else None)
+        self.settings.show(self.result)
         self.opacity.show_value(self.options.opacity)
         self.tools.clear_button.setEnabled(bool(self.session.document.left_out))
         self._draw()

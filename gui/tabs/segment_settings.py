@@ -30,7 +30,17 @@ from ..widgets.parts import (
 
 _ELSEWHERE = {*FOLDER_OPTIONS, *EDITS, "method", "model", "opacity", "save"}
 """Options that have a place of their own in the window."""
-_SPANS = {"k": (2, 64), "min_size": (1, 10_000), "points": (100, 100_000), "smooth": (0, 12)}
+_SPANS = {
+    "k": (2, 64),
+    "bandwidth": (0.05, 2),
+    "eps": (0.01, 1),
+    "min_size": (1, 10_000),
+    "points": (100, 100_000),
+    "preference": (-0.2, 0),
+    "smooth": (0, 12),
+    "threshold": (0.01, 1),
+}
+"""The useful part of each of these options' range. Any allowed value can still be typed."""
 
 
 class SegmentSettings(QObject):

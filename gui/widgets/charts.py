@@ -11,6 +11,7 @@ from PyQt6.QtGui import QColor, QFont
 from segmenter.segmentation.contract import Chart
 
 from ..look import theme
+from ..timers import one_shot
 
 Points = Sequence[tuple[float, float]]
 
@@ -59,6 +60,7 @@ class ChartView(pg.PlotWidget):
         self.plot_item.setMouseEnabled(False, False)
         self.legend = self.plot_item.addLegend(offset=(-1, -1), labelTextSize="8pt", verSpacing=-6)
         self.cut: pg.InfiniteLine | None = None
+        self._restyling = one_shot(self, 20, lambda: self._redraw and self._redraw())
         self.setAntialiasing(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.show_nothing()
@@ -71,7 +73,7 @@ class ChartView(pg.PlotWidget):
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.StyleChange and self._redraw is not None:
-            self._redraw()
+            self._restyling.start()
 
     def _start(self, redraw: Callable[[], None], x: str | None, y: str | None) -> None:
         """Clear the chart and name its axes. An axis named None is left out."""
@@ -85,11 +87,11 @@ class ChartView(pg.PlotWidget):
         font.setPixelSize(10)
         for side, name in (("bottom", x), ("left", y)):
             axis = self.plot_item.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setPen(colours.line)
             axis.setTextPen(colours.muted)
             axis.setStyle(tickFont=font, tickLength=3, maxTickLevel=0)
-            axis.setLabel(name or None, color=colours.muted, **{"font-size": "11px"})
+            style = {"color": colours.muted, "font-size": "11px"}
+            axis.setLabel(name or None, siPrefixEnableRanges=(), **style)  # 0.1 stays 0.1
             self.plot_item.showAxis(side, name is not None)
 
     def show_nothing(self) -> None:
@@ -119,7 +121,7 @@ class ChartView(pg.PlotWidget):
         elif chart.kind == "scatter":
             self.addItem(pg.ScatterPlotItem(x, y, size=4, pen=None, brush=brushes))
         else:
-            width = np.ptp(x) / max(len(x) - 1, 1) or 1
+            width = 1.3 * np.ptp(x) / max(len(x) - 1, 1) or 1  # an overlap hides the seams
             self.addItem(pg.BarGraphItem(x=x, height=y, width=width, pen=_NO_PEN, brushes=brushes))
         dashes = pg.mkPen(accent, style=Qt.PenStyle.DashLine)
         if chart.marked is not None:

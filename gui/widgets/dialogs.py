@@ -7,6 +7,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QColorDialog, QFileDialog, QMessageBox, QWidget
 
+from ..look import theme
+
 _Button = QMessageBox.StandardButton
 
 
@@ -53,6 +55,7 @@ def colour(parent: QWidget, present: tuple[int, int, int]) -> str | None:
 def _ask(parent: QWidget, text: str, buttons: QMessageBox.StandardButton) -> int:
     box = QMessageBox(QMessageBox.Icon.NoIcon, "Segmenter", text, buttons, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
+    theme.dress(box)
     answer = box.exec()
     box.deleteLater()
     return answer

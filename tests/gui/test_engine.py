@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -39,11 +40,11 @@ def test_only_the_newest_request_is_answered(engine, stripes, finish):
     assert ([len(result.classes) for result in results], failures) == ([2], [])
 
 
-def test_nothing_is_heard_of_a_cancelled_job(engine, stripes, qtbot):
+def test_nothing_is_heard_of_a_dropped_job(engine, stripes, qtbot):
     lane = Lane(engine, "Working")
     with qtbot.assertNotEmitted(lane.result), qtbot.waitSignal(lane.stopped, timeout=60_000):
         lane.submit(sources.open_file, stripes, 0)
-        lane.cancel()
+        lane.drop()
         assert not lane.busy
 
 
@@ -59,6 +60,16 @@ def test_a_killed_engine_is_reported_and_replaced(qapp, stripes, finish):
     assert image.size == (90, 60)
     engine.close()
     assert engine.process.returncode is not None
+
+
+def test_cancel_ends_even_a_job_that_never_looks_up(qtbot):
+    engine = Engine()
+    lane = Lane(engine, "Working")
+    with qtbot.waitSignal(lane.result, timeout=60_000):
+        lane.submit(map, time.sleep, [0, 600])
+    with qtbot.assertNotEmitted(lane.failed), qtbot.waitSignal(lane.stopped, timeout=60_000):
+        lane.cancel()
+    engine.close()
 
 
 def test_the_real_entry_point_opens_a_file_and_never_imports_numba(stripes, tmp_path):

@@ -171,7 +171,9 @@ def test_a_recipe_carries_the_settings_out_and_back(user, stripes, tmp_path):
 
 def test_the_theme_changes_and_is_remembered(user, preferences):
     user.window.menus.flip_theme.trigger()
-    assert user.window.grab().toImage().pixelColor(5, 300).name() == theme.DARK.canvas
+    user.wait_until(
+        lambda: user.window.grab().toImage().pixelColor(5, 300).name() == theme.DARK.canvas
+    )
     assert preferences.theme == "dark"
     user.window.menus.flip_theme.trigger()
 
