@@ -11,7 +11,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -181,11 +181,13 @@ def option(default: Any, kind: Kind, help: str, **details: Any) -> Any:
     return dataclasses.field(default=default, metadata={"kind": kind, "help": help, **details})
 
 
-@cache
-def declared(options: type) -> tuple[Option, ...]:
-    """The declarations of an `Options` dataclass, in order."""
+def _read_declarations(options: type) -> tuple[Option, ...]:
     fields = dataclasses.fields(options)
     return tuple(Option(name=f.name, default=f.default, **f.metadata) for f in fields if f.metadata)
+
+
+declared: Callable[[type], tuple[Option, ...]] = cache(_read_declarations)
+"""The declarations of an `Options` dataclass, in order."""
 
 
 def reject_unknown(names: Iterable[str], known: Iterable[str]) -> None:
