@@ -51,7 +51,6 @@ class WeightedPoints:
     points: np.ndarray
     weights: np.ndarray
     scaling: Scaling
-    columns: dict[str, slice]
     tone: np.ndarray
     """The direction in which points grow brighter."""
     spacing: float = 0.0
@@ -95,13 +94,10 @@ def reduce(
     first = next((name for name in features.names if name != "position"), "position")
     tone = np.zeros(columns[first].stop)
     tone[columns[first]] = features.tone(first, sample.raw[first].shape[1], channels)
-    if "deep" in columns:
-        columns["deep"] = slice(columns["deep"].start, scaling.dimensions)
     return WeightedPoints(
         points=points,
         weights=weights,
         scaling=scaling,
-        columns={} if reduction.pca else columns,
         tone=scaling.direction(tone),
         spacing=spacing,
         cells=sample.cells,

@@ -36,8 +36,6 @@ class Problem:
     seed: int = 0
     spacing: float = 0.0
     """The step of the lattice on which near points were merged, or 0 if none were."""
-    columns: Mapping[str, slice] = field(default_factory=dict)
-    """Where each feature lies in a row of `points`. Empty after PCA."""
     cells: np.ndarray | None = None
     """For grid cells and superpixels: the point of each pixel of `scene.picture`, or -1."""
     scene: Scene | None = None

@@ -86,7 +86,6 @@ def fit(
         detail=options.detail,
         seed=options.seed,
         spacing=reduced.spacing,
-        columns=reduced.columns,
         cells=reduced.cells,
         scene=scene,
         deep=reduced.deep,

@@ -55,7 +55,7 @@ def test_points_weigh_the_pixels_in_use_and_each_feature_has_its_weight(kind):
     assert len(points.points) <= 600
     assert points.weights.sum() == pytest.approx(np.count_nonzero(x > y))
     squares = np.average(points.points**2, axis=0, weights=points.weights)
-    lengths = [np.sqrt(squares[columns].sum()) for columns in points.columns.values()]
+    lengths = np.sqrt([squares[:3].sum(), squares[3:].sum()])
     assert lengths == pytest.approx([1, 0.5], rel=0.05)
 
 
