@@ -140,7 +140,7 @@ def best_filter(samples: np.ndarray, kinds: Sequence[int] = FILTERS) -> tuple[in
     for kind in kinds:
         rows = np.concatenate([_filtered(samples, part, kind) for part in trial])
         ratios.append(len(imagecodecs.deflate_encode(rows, level=1)) / rows.size)
-    return kinds[np.argmin(ratios)], min(ratios)
+    return kinds[ratios.index(min(ratios))], min(ratios)
 
 
 def deflate_rows(samples: np.ndarray, kind: int, level: int) -> bytes:

@@ -36,6 +36,7 @@ _INVISIBLE = 0.002  # about half a level in 255: errors this small need no dithe
 _BAND_ROWS, _BANDS_AT_ONCE = 64, 4
 _LEAD_IN = 4  # rows above a band that are dithered only so that no seam shows
 _WINDOW = 32_000  # as far back as deflate can copy from
+_STRETCH = 128  # pixels; most stretches of a graphic are flat, and need no points
 _PAIRS = 1 << 12
 _MARGIN = 5  # pixels after each row: room for a whole vector
 _KEEP = 256  # added to the nearest entry of a pixel that takes no noise
@@ -111,20 +112,39 @@ def _diffuse(
             y, start = tops[band] + row, band * (width + _MARGIN)
             targets, errors = rows.targets[4 * start :], rows.errors[4 * start :]
             carry, masking, anchors = rows.carry[start:], rows.masking[start:], rows.anchors[start:]
-            fill_points(pixels[y], linear, neighbours.straight, targets)
+            _hold_back(pixels, y, strength, error, carry, masking)
             for j in range(4):
                 errors[4 * width + 4 + j] = 0
-            for i in range(4 * width):
-                above = f32(1 / 16) * errors[i] + f32(5 / 16) * errors[i + 4]
-                targets[i] += above + f32(3 / 16) * errors[i + 8]
-            _hold_back(pixels, y, strength, error, carry, masking)
-            for x in range(width):
-                # Clear pixels, and flat areas and sharp edges of a palette colour, take no noise.
-                is_exact = pixels[y, x] == neighbours.colours[nearest[y, x]]
-                is_plain = (masking[x] == 0) | (masking[x] > _SHARP)
-                keep = (is_exact & is_plain) | (pixels[y, x] < LEAST_VISIBLE)
-                anchors[x] = nearest[y, x] + _KEEP * keep
+            for left in range(0, width, _STRETCH):
+                colours, entries = pixels[y][left : left + _STRETCH], nearest[y][left:]
+                if _anchor(colours, entries, neighbours.colours, masking[left:], anchors[left:]):
+                    stretch, above = targets[4 * left :], errors[4 * left :]
+                    fill_points(colours, linear, neighbours.straight, stretch)
+                    for i in range(4 * len(colours)):
+                        beside = f32(1 / 16) * above[i] + f32(3 / 16) * above[i + 8]
+                        stretch[i] += beside + f32(5 / 16) * above[i + 4]
         _choose(neighbours, price, error, rows, copies, out, 1 + row * width, band_size, width)
+
+
+@kernel(inner=True)
+def _anchor(
+    colours: np.ndarray,
+    nearest: np.ndarray,
+    palette: np.ndarray,
+    masking: np.ndarray,
+    anchors: np.ndarray,
+) -> bool:
+    """Fill in `anchors`, and tell whether any pixel is to be dithered.
+
+    Clear pixels are not, nor are flat areas and sharp edges that have a colour of the palette.
+    """
+    kept = 0
+    for x in range(len(colours)):
+        is_plain = (masking[x] == 0) | (masking[x] > _SHARP)
+        keep = ((colours[x] == palette[nearest[x]]) & is_plain) | (colours[x] < LEAST_VISIBLE)
+        anchors[x] = nearest[x] + _KEEP * keep
+        kept += keep
+    return kept < len(colours)
 
 
 @kernel(inner=True, fastmath=True)
