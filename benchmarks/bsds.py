@@ -1,7 +1,8 @@
 """Every segmentation method against the people of BSDS500, beside the peers.
 
 Each method runs at several scales. ODS is the score at the best single scale for the whole set;
-"default" is the covering, and the time from an array to labels, with no options.
+"default" is the covering, and the time from an array to labels, with no options. The peers are
+scikit-image's Felzenszwalb and normalized cut, and scikit-learn's k-means on colour and position.
 
     python -m benchmarks.bsds DATA --only regions,felzenszwalb --images 20 --split train
 """
@@ -76,7 +77,21 @@ def sklearn_kmeans(image: np.ndarray) -> Iterator[np.ndarray]:
         yield KMeans(count, random_state=0).fit_predict(points).reshape(image.shape[:2])
 
 
-PEERS = {"felzenszwalb": felzenszwalb, "sklearn-kmeans": sklearn_kmeans}
+def normalized_cut(image: np.ndarray) -> Iterator[np.ndarray]:
+    from skimage import graph, segmentation
+
+    cells = segmentation.slic(image, n_segments=400, compactness=30)
+    yield graph.cut_normalized(cells, graph.rag_mean_color(image, cells, mode="similarity"), rng=0)
+
+
+PEERS = {"felzenszwalb": felzenszwalb, "sklearn-kmeans": sklearn_kmeans, "ncut": normalized_cut}
+SLOW = ("deep", "ncut")
+TITLES = {
+    "deep": "regions, deep features",
+    "felzenszwalb": "scikit-image Felzenszwalb",
+    "sklearn-kmeans": "scikit-learn k-means",
+    "ncut": "scikit-image normalized cut, one scale",
+}
 
 
 def score(run: Segmenter, images: Sequence[Photo]) -> list[float]:
@@ -97,7 +112,7 @@ def score(run: Segmenter, images: Sequence[Photo]) -> list[float]:
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--only", help="methods and peers, with commas; deep runs only if named")
+    parser.add_argument("--only", help=f"methods and peers, with commas; {SLOW} run only if named")
     parser.add_argument("--images", type=int, help="how many images to use")
     parser.add_argument("--split", default="val", choices=("train", "val"))
     parser.add_argument("--settings", type=json.loads, default={}, help="our options, as JSON")
@@ -109,12 +124,13 @@ def main() -> None:
             return ours("regions", arguments.scales, features="deep", **arguments.settings)
         return PEERS.get(name) or ours(name, arguments.scales, **arguments.settings)
 
-    names = arguments.only.split(",") if arguments.only else [*method_names(), *PEERS]
+    usual = [name for name in (*method_names(), *PEERS) if name not in SLOW]
+    names = arguments.only.split(",") if arguments.only else usual
     images = list(photos(arguments.data, arguments.split, arguments.images))
     print(f"BSDS500 {arguments.split}, {len(images)} images\n")
     print_table(
         ["Method", "covering", "PRI", "VI, bits", "covering, default", "ms an image"],
-        ([name, *score(find(name), images)] for name in names),
+        ([TITLES.get(name, name), *score(find(name), images)] for name in names),
     )
 
 

@@ -78,7 +78,7 @@ def find_border(
     return border
 
 
-@kernel
+@kernel(counted=False)
 def _trace(
     labels: np.ndarray,
     width: int,
@@ -108,7 +108,7 @@ def _trace(
     return pair_count, crack_count
 
 
-@kernel
+@kernel(counted=False)
 def _find_pieces(
     clusters: np.ndarray, pieces: np.ndarray, parents: np.ndarray, owners: np.ndarray
 ) -> int:
@@ -147,7 +147,7 @@ def _find_pieces(
     return count
 
 
-@kernel
+@kernel(counted=False)
 def _add_up(labels: np.ndarray, values: np.ndarray, sizes: np.ndarray, sums: np.ndarray) -> None:
     for pixel in range(len(labels)):
         region = labels[pixel]

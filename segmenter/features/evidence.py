@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cluster.kmeans import KMeans
 from ..cluster.nearest import nearest_centres
+from ..cluster.starts import plus_plus_start
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..threads import map_items
-from .adjacency import adjacency
+from .adjacency import adjacency, region_sums
 from .superpixels import slic
 from .texture import blur, fill_masked, halve, log_gradient, oriented_texture
 
@@ -200,13 +200,22 @@ def _sample(shape: tuple[int, ...], mask: np.ndarray | None) -> tuple[np.ndarray
 def _find_words(
     picture: np.ndarray, sample: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's nearest word in a k-means codebook of the sample, and that codebook."""
-    codebook = KMeans(count, init="split", max_iter=2).fit(sample).cluster_centers_
+    """Each pixel's nearest word in a codebook of the sample, and that codebook.
+
+    The words are k-means++ seeds moved to their means. Histograms need no better, and the whole of
+    `KMeans` would add a quarter to the default command's first compile.
+    """
+    seeds = plus_plus_start(
+        sample, np.ones(len(sample), np.float32), count, np.random.default_rng(0)
+    )
+    sizes, sums = region_sums(nearest_centres(sample, seeds)[0], sample)
+    codebook = (sums[sizes > 0] / sizes[sizes > 0, None]).astype(np.float32)
+    codebook = np.resize(codebook, (count, sample.shape[1]))  # a repeated word is never chosen
     words = nearest_centres(picture.reshape(-1, picture.shape[2]), codebook)[0]
     return words.reshape(picture.shape[:2]), codebook
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _project(points: np.ndarray, axes: np.ndarray, origin: np.ndarray, result: np.ndarray) -> None:
     for index in range(len(points)):
         a, b, c = -origin[0], -origin[1], -origin[2]
@@ -218,7 +227,7 @@ def _project(points: np.ndarray, axes: np.ndarray, origin: np.ndarray, result: n
         result[index, 0], result[index, 1], result[index, 2] = a, b, c
 
 
-@kernel
+@kernel(counted=False)
 def _interleave(planes: np.ndarray, picture: np.ndarray) -> None:
     """Make each pixel's 16 responses one vector."""
     area = planes.shape[1] * planes.shape[2]
@@ -227,7 +236,7 @@ def _interleave(planes: np.ndarray, picture: np.ndarray) -> None:
         simd.store(picture, pixel * LANES, simd.gather(planes, starts + pixel))
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _add_insides(
     labels: np.ndarray,
     colours: np.ndarray,
@@ -259,7 +268,7 @@ def _add_insides(
                     basics[label, index] += value
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _add_profiles(
     responses: np.ndarray,
     labels: np.ndarray,

@@ -126,7 +126,7 @@ def _axis(cells: int, pixels: int) -> _Axis:
     return _Axis(np.searchsorted(spans, np.arange(cells + 2)), spline)
 
 
-@kernel
+@kernel(counted=False)
 def _sample(
     pixels: np.ndarray, valid: np.ndarray, colours: np.ndarray, start: int, stop: int
 ) -> None:
@@ -148,7 +148,7 @@ def _sample(
                 colours[row, column, channel] /= count
 
 
-@kernel
+@kernel(counted=False)
 def _expand(
     cells: _Cells,
     pixels: np.ndarray,
@@ -211,7 +211,7 @@ def _meet_labels(cells: _Cells, row: int, column: int, block: _Block) -> tuple[i
     return count, max(squares, 0.0) / sampled + _NOISE_FLOOR
 
 
-@kernel(inner=True, fastmath=True)
+@kernel(inner=True)
 def _measure_gaps(
     pixels: np.ndarray,
     valid: np.ndarray,
@@ -222,7 +222,7 @@ def _measure_gaps(
 ) -> float:
     """Fill in the gaps, less each pixel's least, and return the mean of those least gaps.
 
-    A pixel is averaged with its four neighbours first, so that noise leaves no specks.
+    A pixel is averaged with its four neighbours first, so that noise leaves fewer specks.
     """
     top, bottom, left, right = box
     height, width, channels = pixels.shape
@@ -254,7 +254,7 @@ def _measure_gaps(
     return total / ((bottom - top) * (right - left))
 
 
-@kernel(inner=True, fastmath=True)
+@kernel(inner=True)
 def _choose(
     row_spline: np.ndarray,
     column_spline: np.ndarray,

@@ -152,7 +152,7 @@ def _walk(evidence: Evidence, openness: np.ndarray) -> list[np.ndarray]:
     return walks
 
 
-@kernel
+@kernel(counted=False)
 def _spread(values: np.ndarray, pairs: np.ndarray, flows: np.ndarray, steps: int) -> None:
     width = values.shape[1]
     for _ in range(steps):
@@ -165,7 +165,7 @@ def _spread(values: np.ndarray, pairs: np.ndarray, flows: np.ndarray, steps: int
                 simd.store(values, b, second - moved)
 
 
-@kernel
+@kernel(counted=False)
 def _remove(
     weakest: np.ndarray, pairs: np.ndarray, sizes: np.ndarray, growth: np.ndarray, into: np.ndarray
 ) -> int:

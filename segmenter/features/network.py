@@ -50,7 +50,7 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return result[: len(left)]
 
 
-@kernel
+@kernel(counted=False)
 def _multiply(left: np.ndarray, right: np.ndarray, result: np.ndarray) -> None:
     """Four rows at a time, which share the loads. `result` has three spare rows."""
     last, width = len(left) - 1, right.shape[1]

@@ -196,7 +196,7 @@ def _around(pairs: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return np.bincount(pairs.ravel(), values.repeat(2), count)
 
 
-@kernel(fastmath=True)
+@kernel(counted=False)
 def _describe_regions(
     pairs: np.ndarray,
     borders: np.ndarray,
@@ -228,7 +228,7 @@ def _describe_regions(
             traits[region, 8 + index] = sums[_GRADIENTS + index] / size
 
 
-@kernel(fastmath=True)
+@kernel(counted=False)
 def _describe_pairs(
     pairs: np.ndarray,
     borders: np.ndarray,
@@ -268,7 +268,7 @@ def _describe_pairs(
             row[_CONTRASTS + _TRAITS + index] = traits[b, index]
 
 
-@kernel(inner=True, fastmath=True)
+@kernel(inner=True)
 def _distance(insides: np.ndarray, a: int, b: int, start: int, stop: int) -> float:
     """The distance between two regions' means in a run of columns."""
     per_a, per_b, squares = 1 / insides[a, _SIZE], 1 / insides[b, _SIZE], 0.0
@@ -277,12 +277,12 @@ def _distance(insides: np.ndarray, a: int, b: int, start: int, stop: int) -> flo
     return np.sqrt(squares)
 
 
-@kernel(inner=True, fastmath=True)
+@kernel(inner=True)
 def _log(value: float) -> float:
     return np.log(np.float32(value))
 
 
-@kernel
+@kernel(counted=False)
 def _join_borders(
     old_pairs: np.ndarray,
     old_borders: np.ndarray,
@@ -306,7 +306,7 @@ def _join_borders(
     return count
 
 
-@kernel
+@kernel(counted=False)
 def _sum_rows(values: np.ndarray, into: np.ndarray, sums: np.ndarray) -> None:
     for index in range(len(values)):
         row, total = values[index], sums[into[index]]
@@ -314,7 +314,7 @@ def _sum_rows(values: np.ndarray, into: np.ndarray, sums: np.ndarray) -> None:
             total[column] += row[column]
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _angle_gaps(
     vectors: np.ndarray, bounds: np.ndarray, pairs: np.ndarray, scales: np.ndarray, gaps: np.ndarray
 ) -> None:

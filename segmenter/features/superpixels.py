@@ -97,7 +97,7 @@ def _empty_tiles(rows: np.ndarray, columns: np.ndarray, dimensions: int) -> _Til
     )
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _pack(
     picture: np.ndarray,
     valid: np.ndarray,
@@ -131,7 +131,7 @@ def _pack(
         sums[cell, 0, channels + 2] = tiles.sizes[cell] = size
 
 
-@kernel
+@kernel(counted=False)
 def _move_centres(tiles: _Tiles, centres: np.ndarray) -> None:
     """Set each centre to the mean of its points, then their count; one with none to infinity."""
     around, sums = tiles.around, tiles.sums
@@ -150,7 +150,7 @@ def _move_centres(tiles: _Tiles, centres: np.ndarray) -> None:
             centres[cell, axis] = centres[cell, axis] / size if size else np.inf
 
 
-@kernel
+@kernel(counted=False)
 def _assign(tiles: _Tiles, centres: np.ndarray, start: int, stop: int) -> int:
     """Give each pixel its nearest centre, and count the pixels that moved.
 
@@ -209,7 +209,7 @@ def _count_moved(
         sums[cell, choice, dimensions] += sign
 
 
-@kernel
+@kernel(counted=False)
 def _unpack(tiles: _Tiles, clusters: np.ndarray, start: int, stop: int) -> None:
     pixels, around, choices = tiles.pixels, tiles.around, tiles.choices
     for cell in range(start, stop):
@@ -232,7 +232,7 @@ def _connect(clusters: np.ndarray, picture: np.ndarray, smallest: float) -> np.n
     return numbers.take(pieces)
 
 
-@kernel
+@kernel(counted=False)
 def _absorb(
     pairs: np.ndarray,
     sizes: np.ndarray,
@@ -268,7 +268,7 @@ def _absorb(
     return kept
 
 
-@kernel
+@kernel(counted=False)
 def _number(
     parents: np.ndarray,
     sizes: np.ndarray,

@@ -69,7 +69,7 @@ def oriented_texture(plane: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     return derivatives, [np.log(energy + np.float32(0.25)) for energy in pooled]
 
 
-@kernel
+@kernel(counted=False)
 def _halve(plane: np.ndarray, half: np.ndarray) -> None:
     height, width = plane.shape
     for y in range(len(half)):
@@ -80,7 +80,7 @@ def _halve(plane: np.ndarray, half: np.ndarray) -> None:
             result[x] = total * np.float32(0.25)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _blur(
     plane: np.ndarray, taps: np.ndarray, margin: int, line: np.ndarray, blurred: np.ndarray
 ) -> None:
@@ -106,7 +106,7 @@ def _blur(
                 result[x] += tap * (left[x] + right[x])
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _add_squared_gradient(padded: np.ndarray, squares: np.ndarray) -> None:
     for y in range(len(squares)):
         above, row, below, result = padded[y], padded[y + 1], padded[y + 2], squares[y]
@@ -114,7 +114,7 @@ def _add_squared_gradient(padded: np.ndarray, squares: np.ndarray) -> None:
             result[x] += (row[x + 2] - row[x]) ** 2 + (below[x + 1] - above[x + 1]) ** 2
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _differentiate(
     padded: np.ndarray,
     stride: int,

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from skimage.measure import label
 
 from segmenter.features.expand import expand_labels
 
@@ -30,11 +29,10 @@ def test_an_invisible_border_is_smoother_than_the_cells(disc):
     assert np.count_nonzero(smooth != disc) < 0.7 * np.count_nonzero(blocks != disc)
 
 
-def test_noise_leaves_few_specks(disc):
+def test_an_edge_in_noise_is_followed_within_a_quarter_of_a_pixel(disc):
     pixels = np.random.default_rng(0).normal(100 + 30 * disc, 10).astype(np.uint8)
     expanded = expand_labels(shrink(disc) > 0.5, pixels)
-    assert np.count_nonzero(expanded != disc) < 0.25 * 2 * np.pi * 170  # a quarter-pixel rim
-    assert label(expanded, background=-1).max() < 15
+    assert np.count_nonzero(expanded != disc) < 0.25 * 2 * np.pi * 170
 
 
 def test_exactly_the_masked_pixels_are_left_out(disc):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skimage.measure import label
 
 import segmenter
 from segmenter.metrics import adjusted_rand_score
@@ -30,6 +31,11 @@ def test_a_disc_is_found_at_any_size(side):
     labels = regions(noisy(70 + 90 * disc(side), 3)).labels
     assert labels.max() == 2
     assert adjusted_rand_score(disc(side), labels) > 0.999
+
+
+def test_noise_at_full_size_leaves_no_specks_along_a_border():
+    labels = regions(noisy(100 + 30 * disc(1500), 15)).labels
+    assert label(labels, connectivity=1).max() == labels.max() == 2
 
 
 def test_texture_alone_divides_regions():
