@@ -19,19 +19,28 @@ from torch.nn import functional
 from benchmarks.harness import argument_parser
 from segmenter.codec import bands, pyramid
 from segmenter.codec.entropy import NUMBER_CELLS
-from segmenter.codec.neighbourhood import ABOVE, LEFT, RESTORATION_TAPS, TOP, context_taps
+from segmenter.codec.neighbourhood import (
+    ACTIVITY_TAPS,
+    LEFT,
+    QUIET_TAPS,
+    RESTORATION_TAPS,
+    TOP,
+    context_taps,
+)
 from segmenter.codec.network import OUTPUTS, WEIGHT_BITS
+from segmenter.codec.restoration import LEAST_ACTIVITY
 from segmenter.codec.stripes import Stripe, tap_offsets
 from segmenter.codec.subband import encode_samples
 from segmenter.codec.tables import LEVEL_KINDS, ROLES, TABLES_PATH, Tables
 from segmenter.codec.trellis import next_state
+from segmenter.codec.tunings import TUNINGS
 from segmenter.jit import kernel
 from segmenter.jit.simd import LANES
 from segmenter.threads import thread_limit
 
 CONTEXT_LAYERS = ((24, 16), (16,), (16,))
-RESTORATION_LAYERS = (48, 16)
-ROUNDS = ((16, 200), (60, 1200), (400, 12000))
+RESTORATION_LAYERS = (40, 16)
+ROUNDS = ((16, 200), (60, 1200), (500, 14000))
 """The crops to encode and the steps to fit, each round."""
 CROP = 320
 BATCH = 1024
@@ -76,6 +85,13 @@ def replay(levels: np.ndarray, coded: np.ndarray) -> np.ndarray:
     return odd
 
 
+def _run_sums(planes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`magnitude_sum` for every run."""
+    rows, stride = planes.shape[2] - 2 * TOP, planes.shape[3]
+    taps = sum(planes.reshape(-1)[at : at + rows * stride] >> 16 for at in offsets)
+    return taps.reshape(rows, -1, LANES)[:, :-1].sum(axis=2)
+
+
 class Records:
     """Samples of what each network saw, and of what it should have said."""
 
@@ -89,9 +105,12 @@ class Records:
         steps = stripe.steps[:, 1:, None, None]
         everywhere = np.ones(stripe.rebuilt.shape[2:], bool)
         columns = [stripe.kind * everywhere, *(stripe.original - stripe.rebuilt)[0] / steps[0]]
-        self._keep("restoration", planes, tap_offsets(planes, 0, None), everywhere, columns)
+        offsets = tap_offsets(planes, 0, None)
+        busy = _run_sums(planes, offsets[-ACTIVITY_TAPS:]) >= LEAST_ACTIVITY
+        busy = busy.repeat(LANES, axis=1)[:, : everywhere.shape[1]]
+        self._keep("restoration", planes, offsets, busy, columns)
         for role, levels in enumerate(stripe.rebuilt // steps):
-            for band in range(3):
+            for band in np.flatnonzero(levels.any(axis=(1, 2))).tolist():
                 offsets = tap_offsets(planes, role, band)
                 coded = self._coded(planes, offsets, levels[band])
                 signed = planes[role, band, TOP:-TOP].astype(np.int16)
@@ -102,15 +121,13 @@ class Records:
 
     def _coded(self, planes: np.ndarray, offsets: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """Where runs were not skipped. A quiet run of zeros is taken to have been."""
-        (rows, width), stride = levels.shape, planes.shape[3]
-        magnitudes = np.pad(planes.reshape(-1) >> 16, (0, stride))
-        taps = np.stack([magnitudes[at : at + rows * stride] for at in offsets])
-        sums = taps.reshape(len(taps), rows, -1, LANES)[:, :, :-1].sum(axis=3)
-        quiet = ~sums[: len(ABOVE)].any(axis=0)
+        rows, width = levels.shape
+        quiet = _run_sums(planes, offsets[:QUIET_TAPS]) == 0
         empty = ~np.pad(levels, ((0, 0), (0, -width % LANES))).reshape(rows, -1, LANES).any(axis=2)
         skipped = quiet & empty
         after_skip = np.pad(skipped, ((0, 0), (1, 0)), constant_values=True)[:, :-1]
-        activity = np.vectorize(bands.activity_class.py_func, [int])(sums.sum(axis=0)[quiet])
+        telling = _run_sums(planes, offsets[-ACTIVITY_TAPS:])
+        activity = bands.ACTIVITY_CLASSES.take(telling[quiet] >> 4, mode="clip")
         np.add.at(self.skips, (2 * activity + after_skip[quiet], 1 * skipped[quiet]), 1)
         return np.ascontiguousarray(~skipped.repeat(LANES, axis=1)[:, :width])
 
@@ -142,7 +159,8 @@ def record(tables: Tables, pictures: Iterator[np.ndarray], count: int, seed: int
     with mock.patch.object(pyramid, "Stripe", RecordingStripe), thread_limit(1):
         for _ in range(count):
             step = 2 ** records.rng.triangular(0, 2.7, 4.8)
-            encode_samples(next(pictures), step, "psnr", tables)
+            tuning = TUNINGS["eye" if records.rng.random() < 0.4 else "psnr"]
+            encode_samples(next(pictures), step, tuning, tables)
     return records
 
 

@@ -12,20 +12,34 @@ import numpy as np
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from .entropy import MAX_NUMBER_BITS, NUMBER_CELLS, Coder, code_flag, code_number, is_decoding
-from .neighbourhood import ABOVE, LARGEST, LEFT, MAGNITUDES, TOP, gather_inputs
+from .neighbourhood import (
+    ACTIVITY_TAPS,
+    LARGEST,
+    LEFT,
+    MAGNITUDES,
+    QUIET_TAPS,
+    TOP,
+    gather_inputs,
+    magnitude_sum,
+)
 from .network import Network, evaluate, new_scratch
 from .trellis import level_of, next_state, search
 
 CLASSES = 64
 LEANINGS = 16
 """How strongly a sign is expected, in quarters of log odds."""
-ACTIVITIES = 32
+ACTIVITIES = 16
+ACTIVITY_CLASSES = np.searchsorted(
+    (1, 2, 4, 6, 9, 13, 18, 25, 35, 48, 66, 90, 125, 175, 255), np.arange(256), side="right"
+)
+"""By the sum of a run's telling inputs, in 16ths."""
 SIGN_CELLS = 2 * CLASSES * NUMBER_CELLS
 SKIP_CELLS = SIGN_CELLS + 3 * LEANINGS
 CELLS = SKIP_CELLS + 2 * ACTIVITIES
 PRICED_INDICES = 64
 _PREDICTIONS = 6
-_OWN_TAPS = len(ABOVE)
+_ENERGY_OF_FLAGS = 3e-4  # what a band's flags cost, in squared steps a coefficient
+_ENERGY_OF_A_SPECK = 8  # a lone star in a black sky is kept, whatever the flags cost
 _LIKELY_ZERO = 1.3  # steps
 _MAX_STEPS = float(2**MAX_NUMBER_BITS)
 
@@ -51,7 +65,7 @@ class Prices(NamedTuple):
     indices: np.ndarray
     """(CLASSES, 2, PRICED_INDICES)"""
     signs: np.ndarray
-    """(3, LEANINGS, 2): by index, for going against the leaning and with it."""
+    """(3, LEANINGS, 2): by level, for going against the leaning and with it."""
     least_worth_coding: float
     """A quiet run whose coefficients are all under this many steps is skipped."""
 
@@ -90,9 +104,8 @@ def _class_of(predictions: np.ndarray, lane: int, left: int, further: int) -> in
 @kernel(inner=True)
 def _leaning_of(predictions: np.ndarray, lane: int, left: int, further: int) -> int:
     """The log odds, in 256ths, that the coefficient is positive."""
-    return predictions[3, lane] + (
-        (predictions[4, lane] * left + predictions[5, lane] * further) >> 5
-    )
+    lift = (predictions[4, lane] * left + predictions[5, lane] * further) >> 5
+    return predictions[3, lane] + lift
 
 
 @kernel(inner=True)
@@ -100,13 +113,21 @@ def _strength(leaning: int) -> int:
     return min(abs(leaning) >> 6, LEANINGS - 1)
 
 
-@kernel(inner=True)
-def activity_class(total: int) -> int:
-    """Two classes to an octave of the sum of a run's inputs."""
-    octave, total = 0, (total >> 5) + 2
-    while total >= 4:
-        octave, total = octave + 1, total >> 1
-    return min(2 * octave + total - 2, ACTIVITIES - 1)
+def is_worth_coding(original: np.ndarray, step: int, prices: Prices) -> bool:
+    """Whether a whole band holds enough to pay for its flags."""
+    least = min(_ENERGY_OF_FLAGS * original.size, _ENERGY_OF_A_SPECK)
+    return _excess_energy(original, step, prices.least_worth_coding) > least
+
+
+@kernel(counted=False, fastmath=True)
+def _excess_energy(original: np.ndarray, step: int, threshold: float) -> float:
+    scale, floor, total = np.float32(1 / step), np.float32(threshold**2), 0.0
+    for row in original:
+        excess = np.float32(0)
+        for x in range(len(row)):
+            excess += max((np.float32(row[x]) * scale) ** 2 - floor, np.float32(0))
+        total += excess
+    return total
 
 
 @kernel(counted=False)
@@ -115,27 +136,25 @@ def code_band(
 ) -> None:
     """Encode or decode `band`, and fill in its features and its rebuilt coefficients."""
     (rows, width), scratch = band.rebuilt.shape, row.scratch
+    least_worth_coding = prices.least_worth_coding * band.step
+    telling = band.offsets[-ACTIVITY_TAPS:]
     for y in range(rows):
         runs, skipped = 0, 1
         for start in range(0, width, LANES):
-            total = gather_inputs(
-                band.planes, y * band.planes.shape[3] + start, band.offsets, scratch
-            )
-            above = simd.splat(0)
-            for tap in range(_OWN_TAPS):
-                above |= simd.load(scratch, LANES * tap)
-            if simd.bits(above != 0):
+            place = y * band.planes.shape[3] + start
+            if magnitude_sum(band.planes, place, band.offsets, QUIET_TAPS):
                 skipped = 0
             else:
+                total = magnitude_sum(band.planes, place, telling, ACTIVITY_TAPS)
                 largest = 0
                 if not is_decoding(coder):
                     for value in band.original[y, start : start + LANES]:
                         largest = max(largest, abs(value))
-                at = SKIP_CELLS + 2 * activity_class(total) + skipped
-                skipped = code_flag(
-                    coder, cells, at, int(largest < prices.least_worth_coding * band.step)
-                )
+                activity = ACTIVITY_CLASSES[min(total >> 4, len(ACTIVITY_CLASSES) - 1)]
+                at = SKIP_CELLS + 2 * activity + skipped
+                skipped = code_flag(coder, cells, at, int(largest < least_worth_coding))
             if not skipped:
+                gather_inputs(band.planes, place, band.offsets, scratch)
                 at = evaluate(network.widths, network.weights, scratch)
                 for k in range(_PREDICTIONS):
                     simd.store(row.predictions[runs], LANES * k, simd.load(scratch, at + LANES * k))
@@ -165,19 +184,16 @@ def _price_row(original: np.ndarray, step: int, prices: Prices, row: Row, runs: 
                 table = prices.indices[kind, odd]
                 below = int(size + odd) >> 1
                 for index in (below, below + 1):
-                    cost = (size - level_of(index, odd)) ** 2 + table[
-                        min(index, PRICED_INDICES - 1)
-                    ]
+                    level = level_of(index, odd)
+                    cost = (size - level) ** 2 + table[min(index, PRICED_INDICES - 1)]
                     if index:
-                        cost += prices.signs[min(level_of(index, odd), 3) - 1, strength, agrees]
+                        cost += prices.signs[min(level, 3) - 1, strength, agrees]
                     column = 2 * odd + (index & 1)
                     row.costs[i, column], row.candidates[i, column] = cost, index
                 if size * size + table[0] < row.costs[i, 2 * odd]:
                     row.costs[i, 2 * odd], row.candidates[i, 2 * odd] = size * size + table[0], 0
             # The neighbours are not yet quantized, so what they will be is a guess.
-            guess = (
-                np.int64(MAGNITUDES[min(int(size + 0.5), LARGEST)]) if size > _LIKELY_ZERO else 0
-            )
+            guess = MAGNITUDES[min(int(size + 0.5), LARGEST)] * np.int64(size > _LIKELY_ZERO)
             left, further = -guess if value < 0 else guess, left
             i += 1
     return i

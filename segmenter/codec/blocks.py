@@ -11,7 +11,7 @@ from .coverage import split_coverage
 from .indices import encode_indexed
 from .options import DEFAULT_BLOCK, DEFAULT_CODES, MAX_CODES, CompressOptions
 from .quantizer import Quantizer, train
-from .targets import Dial, Goal, Trial, quality_goal, reach
+from .targets import Dial, Goal, Trial, quality_goal, reach, used_range
 
 _LARGEST_FULL_SEARCH = 1024
 _CODES_FOR_TARGETS = (DEFAULT_CODES, _LARGEST_FULL_SEARCH, MAX_CODES)
@@ -23,7 +23,7 @@ _TRAINING_SAMPLES = 1 << 22
 def encode_blocks(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
     """The plain k-means codebook; or, for a target, one trained with bits at the right price."""
     blocks = Blocks(image, "blocks", options.block or DEFAULT_BLOCK, options.seed)
-    wanted = goal or (None if options.quality is None else quality_goal(options.quality))
+    wanted = goal or (None if options.quality is None else quality_goal(image, options.quality))
     for count in (options.codes,) if options.codes else _CODES_FOR_TARGETS:
         tree = options.search == "tree" if options.search else count > _LARGEST_FULL_SEARCH
         quantizer = train(blocks.vectors, count, tree=tree, seed=options.seed)
@@ -54,15 +54,13 @@ class Blocks:
 
     def reach(self, goal: Goal, start: Quantizer, finest: Trial) -> Trial:
         """Meet `goal` by the price of a bit. `finest` is what `start` gives with bits for free."""
-        if not goal.is_within_reach_of(finest) or 0 <= goal.slack(finest) <= 1:
-            guess = _FREE
-        else:
-            guess = 6
+        is_settled = not goal.is_within_reach_of(finest) or 0 <= goal.slack(finest) <= 1
+        guess = _FREE if is_settled else 6
 
         def attempt(octaves: float) -> Trial:
             if octaves == _FREE:
                 return finest
-            price = 2**octaves * (self.image.peak / 255) ** 2
+            price = 2**octaves * (used_range(self.image) * self.image.peak / 255) ** 2
             return self.store(start.constrained(self.vectors, price))
 
         dial = Dial(

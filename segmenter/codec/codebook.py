@@ -37,7 +37,7 @@ class Codebook:
     """(count - 1, 3) in preorder: each node's first code, its split, and the end of its codes."""
 
     def tree(self) -> Tree:
-        """The plane of each node, in 8-bit samples whatever the depth."""
+        """The plane of each node, among the coarse codes."""
         vectors = self.coarse().reshape(len(self.codes), -1)
         totals = np.vstack([np.zeros_like(vectors[:1]), vectors]).cumsum(axis=0, dtype=np.int64)
         first, split, end = self.nodes.T
@@ -50,8 +50,9 @@ class Codebook:
         return Tree(split.astype(np.int32), normals.astype(np.int32), offsets.astype(np.int32))
 
     def coarse(self) -> np.ndarray:
-        """The top eight bits of the codes."""
-        return (self.codes >> (8 * self.codes.itemsize - 8)).astype(np.int32)
+        """The codes with only as many low bits dropped as leaves a range of 8 bits."""
+        codes = self.codes.astype(np.int32) - self.codes.min()
+        return codes >> max(int(codes.max()).bit_length() - 8, 0)
 
 
 def arrange(codes: np.ndarray, counts: np.ndarray) -> tuple[Codebook, np.ndarray]:

@@ -28,41 +28,69 @@ _COLUMN = ((-1, 0), (0, 0), (1, 0))
 _CROSS = (*_ROW, (-1, 0), (1, 0))
 _SQUARE = tuple((dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1))
 _RIGHT, _BELOW = ((0, 0), (0, 1)), ((0, 0), (1, 0))
-_QUAD = (*_RIGHT, (1, 0), (1, 1))
-ABOVE = ((-1, -2), (-1, -1), (-1, 0), (-1, 1), (-1, 2), (-2, -1), (-2, 0), (-2, 1))
-"""The taps of a band on itself. They come first."""
+_ABOVE = ((-1, -2), (-1, 2), (-2, -1), (-2, 1), (-1, -1), (-1, 0), (-1, 1), (-2, 0))
+QUIET_TAPS = 4
+"""Over a run of 16, a band's first taps on itself cover all that the others do."""
+ACTIVITY_TAPS = 4
+"""Its last taps alone say how likely it is to start up where it has been quiet."""
+
+# For each band: the planes and places that predict it, after its own.
+_FIRST_AXIS = (
+    (
+        (SLOPE_X, ((0, -1), (0, 1), (-1, 0), (1, 0))),
+        (BEND_X, ((0, -1), (0, 2), (-1, 0), (-1, 1), (1, 0), (1, 1))),
+        (SLOPE_Y, _RIGHT),
+        (BEND_Y, _RIGHT),
+        (TWIST, ((-1, 0), (0, 0))),
+        (SLOPE_X, _HERE),
+        (BEND_X, _RIGHT),
+    ),
+    (
+        (SLOPE_Y, ((-1, 0), (1, 0))),
+        (BEND_Y, ((0, -1), (0, 1), (-1, 0), (2, 0), (1, -1), (1, 1))),
+        (SLOPE_X, _BELOW),
+        (TWIST, ((0, -1), (0, 0))),
+        (ACROSS, ((0, -1), (1, -1), (1, 0), (0, 0))),
+        (SLOPE_Y, _HERE),
+        (BEND_Y, _BELOW),
+    ),
+    (
+        (ACROSS, ((0, -1), (0, 1), (-1, 0), (1, -1), (1, 1))),
+        (DOWN, ((0, -1), (-1, 0), (1, 0), (-1, 1), (1, 1))),
+        (TWIST, _HERE),
+        (SLOPE_X, _HERE),
+        (SLOPE_Y, _HERE),
+        (ACROSS, _BELOW),
+        (DOWN, _RIGHT),
+    ),
+)
+_OTHER_AXES = (
+    ((SLOPE_X, _HERE), (BEND_X, _RIGHT)),
+    ((ACROSS, _HERE), (SLOPE_Y, _HERE), (BEND_Y, _BELOW)),
+    ((TWIST, _HERE), (ACROSS, _HERE), (DOWN, _HERE)),
+)
 
 
-def _taps(channel: int, places: dict[int, tuple[tuple[int, int], ...]]) -> list[Tap]:
-    return [(channel, plane, dy, dx) for plane in places for dy, dx in places[plane]]
+def _taps(channel: int, *groups: tuple[int, tuple[tuple[int, int], ...]]) -> list[Tap]:
+    return [(channel, plane, dy, dx) for plane, places in groups for dy, dx in places]
 
 
 def context_taps(role: int, band: int) -> list[Tap]:
     """The inputs that predict a band. Role 0 stands alone; 1 and 2 follow the channels before."""
+    own = _taps(role, (band, _ABOVE))
     if role == 0:
-        places = (
-            {SLOPE_X: (*_CROSS, (1, 1)), BEND_X: (*_SQUARE[1:3], *_SQUARE[3:6], (0, 2), *_SQUARE[7:]),
-             SLOPE_Y: _RIGHT, BEND_Y: _RIGHT, TWIST: ((-1, 0), (0, 0))},
-            {SLOPE_Y: _COLUMN, BEND_Y: (*_CROSS, (2, 0), (1, -1), (1, 1)), SLOPE_X: _BELOW,
-             TWIST: ((0, -1), (0, 0)), ACROSS: ((0, -1), (0, 0), (1, -1), (1, 0), (-1, 0), (1, 1))},
-            {ACROSS: (*_CROSS, (1, -1), (1, 1), (2, 0)), DOWN: (*_CROSS, (-1, 1), (1, 1), (0, 2)),
-             TWIST: _HERE, SLOPE_X: _HERE, SLOPE_Y: _HERE},
-        )[band]  # fmt: skip
-        return _taps(0, {band: ABOVE} | places)
-    guides = (
-        {SLOPE_X: _HERE, BEND_X: _RIGHT},
-        {SLOPE_Y: _HERE, BEND_Y: _BELOW},
-        {TWIST: _HERE, ACROSS: _BELOW, DOWN: _HERE},
-    )[band]
-    earlier = {ACROSS: _BELOW} if band == DOWN else {}
-    taps = _taps(role, {band: ABOVE} | guides | earlier) + _taps(0, {band: _CROSS} | guides)
-    return taps + (_taps(1, {band: _CROSS} | guides) if role == 2 else [])
+        return own + _taps(0, *_FIRST_AXIS[band])
+    guides = _OTHER_AXES[band]
+    taps = own + _taps(0, (band, _CROSS), *guides)
+    if role == 2:
+        taps += _taps(1, *guides, (band, _COLUMN))
+    return taps + _taps(role, *guides)
 
 
 RESTORATION_TAPS = _taps(
     0,
-    {ACROSS: _SQUARE, DOWN: _SQUARE, DIAGONAL: _SQUARE}
-    | {SLOPE_X: _CROSS, SLOPE_Y: _CROSS, BEND_X: _QUAD, BEND_Y: _QUAD, TWIST: _HERE},
+    *((ACROSS, _SQUARE), (DOWN, _SQUARE), (DIAGONAL, _CROSS), (TWIST, _HERE)),
+    *((SLOPE_X, _CROSS), (SLOPE_Y, _CROSS), (BEND_X, _RIGHT), (BEND_Y, _BELOW)),
 )
 """The inputs that correct the three details at a place, once all around it are decoded."""
 
@@ -129,11 +157,16 @@ def _fill_guides(
 
 
 @kernel(inner=True)
-def gather_inputs(planes: np.ndarray, at: int, offsets: np.ndarray, inputs: np.ndarray) -> int:
-    """Copy the taps of 16 places into `inputs`, and return the sum of their magnitudes."""
-    total = simd.splat(0)
+def gather_inputs(planes: np.ndarray, at: int, offsets: np.ndarray, inputs: np.ndarray) -> None:
+    """Copy the taps of a run of 16 places into `inputs`."""
     for tap in range(len(offsets)):
-        pair = simd.load(planes, at + offsets[tap])
-        simd.store(inputs, LANES * tap, pair)
-        total += pair >> 16
+        simd.store(inputs, LANES * tap, simd.load(planes, at + offsets[tap]))
+
+
+@kernel(inner=True)
+def magnitude_sum(planes: np.ndarray, at: int, offsets: np.ndarray, count: int) -> int:
+    """Of the first `count` taps of a run."""
+    total = simd.splat(0)
+    for tap in range(count):
+        total += simd.load(planes, at + offsets[tap]) >> 16
     return simd.total(total)

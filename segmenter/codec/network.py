@@ -21,7 +21,7 @@ class Network(NamedTuple):
     widths: np.ndarray
     """The pairs of inputs, then the pairs of units in each layer."""
     weights: np.ndarray
-    """For each OUTPUTS units of each layer: their biases, then their weights for each input pair."""
+    """For each OUTPUTS units of each layer: their biases, then their weights, pair by pair."""
 
 
 def pack_network(layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> Network:

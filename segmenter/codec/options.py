@@ -9,7 +9,7 @@ MAX_BLOCK = 8
 MAX_CODES = 4096
 DEFAULT_BLOCK = 2
 DEFAULT_CODES = 200
-DEFAULT_QUALITY = 75
+DEFAULT_QUALITY = 85
 
 TARGETS = ("quality", "bpp", "psnr", "size")
 """The options that say how far to compress. At most one may be set."""

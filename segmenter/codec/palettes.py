@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..image import Image, to_8bit
+from ..image import Image
 from ..image.model import strips
 from ..palette import quantize
 from .blocks import Blocks
@@ -10,7 +10,7 @@ from .container import header_of, pack
 from .indices import encode_indexed
 from .options import MAX_CODES, CompressOptions
 from .quantizer import Quantizer
-from .targets import Goal, Trial, quality_goal
+from .targets import Goal, Trial, quality_goal, used_range
 
 _DESIGNED_COLOURS = 256
 _LOOKED_AT = 1 << 14
@@ -24,9 +24,11 @@ def encode_palette(image: Image, options: CompressOptions, goal: Goal | None) ->
     colours, indices = exact or _designed_palette(image, options.colors or _DESIGNED_COLOURS)
     finest = _store(image, colours, indices, is_exact=exact is not None)
     if goal is None:
-        if exact or options.quality is None or quality_goal(options.quality).slack(finest) < 0:
+        if exact or options.quality is None:
             return finest
-        goal = quality_goal(options.quality)
+        goal = quality_goal(image, options.quality)
+        if goal.slack(finest) < 0:
+            return finest
     if goal.size is not None and goal.slack(finest) >= 0:
         return finest
     blocks = Blocks(image, "palette", 1, options.seed)
@@ -77,10 +79,15 @@ def _exact_palette(samples: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarr
 
 
 def _designed_palette(image: Image, count: int) -> tuple[np.ndarray, np.ndarray]:
-    # Without its profile, so that the colours stay in the image's own space.
-    bare = Image(image.pixels, has_alpha=image.has_alpha, name=image.name)
-    result = quantize(to_8bit(bare), colors=count, dither=0)
-    rgba = np.full((len(result.palette), 4), 255, image.pixels.dtype)
-    rgba[:, : result.palette.shape[1]] = result.palette
+    """Designed in 8 bits, over the range that deep samples use, in the image's own colour space."""
+    low, unit, pixels = np.zeros(image.channels), np.ones(image.channels), image.samples
+    if image.peak > 255:
+        colours = slice(image.colour.shape[2])
+        unit[:] = image.peak / 255
+        low[colours], unit[colours] = image.colour.min(), used_range(image) * image.peak / 255
+        parts = (np.rint((pixels[rows] - low) / unit) for rows in strips(*pixels.shape[:2]))
+        pixels = np.vstack([part.astype(np.uint8) for part in parts])
+    result = quantize(Image(pixels, has_alpha=image.has_alpha), colors=count, dither=0)
+    rgba = np.pad(result.palette, ((0, 0), (0, 4 - result.palette.shape[1])), constant_values=255)
     channels = ([1], [1, 3], [0, 1, 2], [0, 1, 2, 3])[image.channels - 1]
-    return rgba[:, channels] * (int(image.peak) // 255), result.indices
+    return np.rint(low + unit * rgba[:, channels]).astype(image.pixels.dtype), result.indices

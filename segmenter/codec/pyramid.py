@@ -49,7 +49,8 @@ class Plan:
     def steps(self, level: int) -> np.ndarray:
         """(C, 4): of the low band, then of the three details."""
         weights = self.weights[level][:, [0, 0, 0, 1]]
-        return np.maximum(self.step * weights * _STEP_RATIOS[level] >> 16, 1)
+        # Values grow from level to level; the floor keeps their indices within a number's range.
+        return np.maximum(self.step * weights * _STEP_RATIOS[level] >> 16, 2 * level + 1)
 
 
 def level_shapes(height: int, width: int) -> list[tuple[int, int]]:
@@ -146,6 +147,8 @@ def _code_plan(coder: Coder, plan: Plan) -> Plan:
 
 def _code_low_band(coder: Coder, plan: Plan, low: np.ndarray) -> np.ndarray:
     """Quantized plainly. Each value is predicted as left + above - above left."""
-    steps = 2 * plan.steps(len(plan.weights) - 1)[:, :1, None] + 8
+    # In a tiny picture this is also the finest level, whose heavy weights would tint it.
+    weights = np.minimum(plan.weights[-1, :, :1, None], UNIT_WEIGHT)
+    steps = (plan.step * weights * _STEP_RATIOS[len(plan.weights) - 1, 0] >> 15) + 16
     changes = np.diff(np.diff(np.rint(low / steps), axis=1, prepend=0), axis=2, prepend=0)
     return (code_integers(coder, changes).cumsum(axis=1).cumsum(axis=2) * steps).astype(np.int32)

@@ -12,13 +12,14 @@ from ..cluster import KMeans
 from ..cluster.kmeans import cluster_means
 from ..cluster.nearest import nearest_centres
 
-_CONSTRAINED_STEPS = 5
+_CONSTRAINED_STEPS = 14
+_BITS_TO_STORE_A_SAMPLE = 6  # of a code, shared among the vectors that take it
 _TOLERANCE = 3e-4  # within 0.02 dB of a k-means that is run to the end
 
 
 @dataclass(frozen=True)
 class Quantizer:
-    """Codes in branches. A search picks a branch, then a code of it. One branch is a full search."""
+    """Codes in branches. A search picks a branch, then its code. One branch is a full search."""
 
     codes: np.ndarray
     """(count, dimensions), in the order of their branches."""
@@ -47,7 +48,8 @@ class Quantizer:
     def _cheapest(self, vectors: np.ndarray, centres: np.ndarray, counts: np.ndarray) -> np.ndarray:
         if self.price > 0:
             # The price of a code's bits is its squared distance along one more axis.
-            lift = np.sqrt(self.price * np.log2(counts.max() / counts))
+            bits = -np.log2(counts) + _BITS_TO_STORE_A_SAMPLE * centres.shape[1] / counts
+            lift = np.sqrt(self.price * (bits - bits.min()))
             vectors, centres = np.pad(vectors, ((0, 0), (0, 1))), np.column_stack([centres, lift])
         return nearest_centres(vectors, centres)[0]
 

@@ -13,13 +13,13 @@ from ..jit import kernel, simd
 from ..jit.simd import LANES
 from .container import DamagedFile
 from .entropy import Coder, code_integers
-from .neighbourhood import LEFT, TOP, gather_inputs
+from .neighbourhood import ACTIVITY_TAPS, LEFT, TOP, gather_inputs, magnitude_sum
 from .network import Network, evaluate, new_scratch
 
 _GAIN_BITS = 2
 _UNIT_GAIN, _MAX_GAIN = 4, 7
 _CORRECTION_BITS = 8
-_LEAST_ACTIVITY = 3072  # runs whose inputs add up to less are flat, and stay as they are
+LEAST_ACTIVITY = 256  # runs whose last inputs add up to less are flat, and stay as they are
 _MEASURED_ROWS = 5  # one row in this many is enough to find a gain
 _LEAST_SAVING = 1e-3  # squared steps a coefficient; less is not worth the decoder's time
 
@@ -75,10 +75,12 @@ def _propose(
     stride: int,
     corrections: np.ndarray,
 ) -> None:
+    telling = offsets[-ACTIVITY_TAPS:]
     for y in range(corrections.shape[1]):
         for x in range(0, corrections.shape[2], LANES):
-            if gather_inputs(planes, y * stride + x, offsets, scratch) < _LEAST_ACTIVITY:
+            if magnitude_sum(planes, y * stride + x, telling, ACTIVITY_TAPS) < LEAST_ACTIVITY:
                 continue
+            gather_inputs(planes, y * stride + x, offsets, scratch)
             at = evaluate(network.widths, network.weights, scratch)
             for band in range(3):
                 simd.store(corrections[band, y], x, simd.load(scratch, at + LANES * band))

@@ -1,13 +1,14 @@
 """One stripe of one level: a stream of its own, coded the same way in both directions."""
 
+import itertools
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from .bands import Band, Prices, code_band, new_row
-from .entropy import Coder
-from .neighbourhood import LEFT, TOP, RESTORATION_TAPS, context_taps, fill_guides, new_planes
+from .bands import Band, Prices, code_band, is_worth_coding, new_row
+from .entropy import Coder, code_integers
+from .neighbourhood import LEFT, RESTORATION_TAPS, TOP, context_taps, fill_guides, new_planes
 from .restoration import Restorer, code_gains
 from .tables import LEVEL_KINDS, Tables
 
@@ -63,11 +64,16 @@ class Stripe:
         channels, _, rows, width = self.rebuilt.shape
         planes, row = new_planes(channels, rows, width), new_row(width)
         original = self.rebuilt if self.original is None else self.original
-        for channel in range(channels):
+        coded = np.zeros((channels, 3), np.int64)
+        if self.original is not None:
+            for at in np.ndindex(channels, 3):
+                coded[at] = is_worth_coding(original[at], self.steps[at[0], 1 + at[1]], prices)
+        for channel, bands in enumerate(code_integers(coder, coded).tolist()):
             role, cells = role_of(channel, channels), tables.cells.copy()
             low_step, *steps = self.steps[channel].tolist()
-            fill_guides(self.low[channel], self.top, low_step, planes[channel])
-            for band, step in enumerate(steps):
+            if role == 0 or any(bands):
+                fill_guides(self.low[channel], self.top, low_step, planes[channel])
+            for band, step in itertools.compress(enumerate(steps), bands):
                 at = channel, band
                 offsets = tap_offsets(planes, channel, band)
                 part = Band(original[at], self.rebuilt[at], step, planes, planes[at], offsets)
@@ -89,4 +95,4 @@ def tap_offsets(planes: np.ndarray, channel: int, band: int | None) -> np.ndarra
 def _tap_offsets(shape: tuple[int, ...], channel: int, band: int | None) -> np.ndarray:
     role = role_of(channel, shape[0])
     taps = RESTORATION_TAPS if band is None else context_taps(role, band)
-    return np.ravel_multi_index(tuple((np.array(taps) + (channel - role, 0, TOP, LEFT)).T), shape)
+    return np.ravel_multi_index(tuple(np.add(taps, (channel - role, 0, TOP, LEFT)).T), shape)

@@ -91,9 +91,19 @@ class Dial:
     """How many times a unit halves the file, roughly."""
 
 
-def quality_goal(quality: float) -> Goal:
+def used_range(image: Image) -> float:
+    """The share of the full scale that quality refers to.
+
+    Instruments often fill a sliver of 16 bits, which viewers stretch, and the errors with it.
+    """
+    if image.peak == 255:
+        return 1.0
+    return max(int(image.colour.max()) - int(image.colour.min()), 1) / image.peak
+
+
+def quality_goal(image: Image, quality: float) -> Goal:
     """What a quality means to the modes that know only squared error."""
-    return Goal(psnr=20 + quality / 4)
+    return Goal(psnr=20 + quality / 4 - 20 * math.log10(used_range(image)))
 
 
 class OutOfReach(SegmenterError):
