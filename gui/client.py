@@ -188,7 +188,8 @@ class Lane(QObject):
 class LiveResult(QObject):
     """Follows the settings: a quick preview at once, and the full result when they rest.
 
-    The two run in separate lanes, so a preview never waits for a full result to wind down.
+    The two run in separate lanes, so a preview never waits for a full result to wind down. The
+    full one waits for the preview, whose fit it reuses, and it alone reports a failure.
     """
 
     result = pyqtSignal(object)
@@ -202,6 +203,8 @@ class LiveResult(QObject):
         self._request: tuple[Any, ...] = ()
         self._settling = one_shot(self, SETTLE_MS, lambda: self.full.submit(*self._request, False))
         self.preview.result.connect(self.result)
+        for ended in (self.preview.result, self.preview.failed):
+            ended.connect(lambda: self._settling.start())
         self.full.result.connect(self._finish)
         self.full.failed.connect(self._lose)
         for lane in (self.preview, self.full):
@@ -217,7 +220,6 @@ class LiveResult(QObject):
         self.drop()
         if preview:
             self.preview.submit(job, *arguments, True)
-            self._settling.start()
         else:
             self.full.submit(job, *arguments, False)
 

@@ -84,17 +84,14 @@ def _palette_file(
 
 def compress(source: Source, format: str, options: Any, quick: bool) -> Iterator[Packed]:
     """The job that compresses the image; or if `quick`, a sample of its pixels."""
-    if quick:
-        loaded = load(source)
-        if options.size is not None:
-            options = replace(options, size=options.size // loaded.preview_step**2 + 1)
-        yield Packed(
-            Picture.of(images.preview(_rough(loaded.sampled(), format, options))), False, {}
-        )
+    loaded = load(source)
+    if not quick:
+        file = _file(source, format, options)
+        yield Packed(loaded.picture_of(file.decoded), True, file.figures, _tiles(file), file.notes)
         return
-    file = _file(source, format, options)
-    picture = Picture.of(images.preview(file.decoded))
-    yield Packed(picture, True, file.figures, _tiles(file), file.notes)
+    if options.size is not None:
+        options = replace(options, size=options.size // loaded.preview_step**2 + 1)
+    yield Packed(loaded.picture_of(_rough(loaded.sampled(), format, options)), False, {})
 
 
 def _rough(image: images.Image, format: str, options: Any) -> images.Image:

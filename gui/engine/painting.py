@@ -1,11 +1,13 @@
 """Strokes as the arrays that the library takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
+
+from segmenter.progress import checkpoint
 
 from ..state.strokes import LEFT_OUT, Stroke
 from .sources import Loaded
@@ -19,6 +21,7 @@ def rasterize(strokes: Sequence[Stroke], width: int, height: int, scale: float =
     sheet = PIL.Image.new("L", (width, height))
     draw = PIL.ImageDraw.Draw(sheet)
     for stroke in strokes:
+        checkpoint()
         # Pillow rounds coordinates down, which is the pixel that a point lies in.
         points = [(x * scale, y * scale) for x, y in stroke.points]
         if stroke.radius == 0:
@@ -29,6 +32,11 @@ def rasterize(strokes: Sequence[Stroke], width: int, height: int, scale: float =
         for point in points:
             draw.circle(point, max(radius - 0.5, 0), fill=stroke.value)
     return np.array(sheet)
+
+
+def sheet(strokes: Sequence[Stroke], width: int, height: int) -> Iterator[np.ndarray]:
+    """The job that rasterizes strokes for the window to show."""
+    yield rasterize(strokes, width, height)
 
 
 def mask(loaded: Loaded, mask_file: str | None, strokes: tuple[Stroke, ...]) -> np.ndarray:

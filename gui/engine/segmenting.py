@@ -243,4 +243,4 @@ def cut_out(source: Source, strokes: tuple[Stroke, ...], quick: bool) -> Iterato
     loaded = load(source)
     image = loaded.still(quick)
     marks = painting.rasterize(strokes, image.width, image.height, image.width / loaded.image.width)
-    yield CutOut(Picture.of(images.preview(segmentation.cut_out(image, marks))), not quick)
+    yield CutOut(loaded.picture_of(segmentation.cut_out(image, marks)), not quick)

@@ -92,6 +92,14 @@ class Loaded:
             return images.as_image(self._path)
         return self.sampled() if quick else self.image
 
+    def picture_of(self, result: images.Image) -> Picture:
+        """`result` for the screen; if as deep as the image, stretched in the same way."""
+        deep = result.pixels.dtype == self.image.pixels.dtype != np.uint8
+        limits = (
+            self.keep("range", None, lambda: images.display_range(self.image)) if deep else None
+        )
+        return Picture.of(images.preview(result, limits=limits))
+
     def sampled(self) -> images.Image:
         """Every `preview_step`th pixel. Averaging would hide the noise and colours that matter."""
 
@@ -124,7 +132,7 @@ def open_file(path: Path, page: int) -> Iterator[OpenImage]:
     """The job that opens an image or an .svq file."""
     source = Source(path, _stamp(path), page)
     loaded = load(source)
-    picture = Picture.of(images.preview(loaded.image))
+    picture = loaded.picture_of(loaded.image)
     shown, values = picture.levels[0], loaded.image.pixels
     if values.dtype == shown.dtype and np.array_equal(values, shown):
         values = shown  # one array crosses the pipe, not two

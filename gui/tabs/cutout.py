@@ -10,10 +10,11 @@ from ..engine.segmenting import CutOut
 from ..session import Session
 from ..state.strokes import BACKGROUND, ERASED, FOREGROUND, Stroke
 from ..widgets.canvas import AFTER, BEFORE, Pen
-from ..widgets.layers import PictureLayer, StrokeLayer
+from ..widgets.layers import PictureLayer
 from ..widgets.parts import STRETCH, column, label, set_kind, toolbar
 from ..widgets.viewer import Tools, tool
 from .base import ImageTab
+from .painted import Painted
 
 COLOURS = {FOREGROUND: "#1fd17c", BACKGROUND: "#ff4757"}
 
@@ -41,6 +42,8 @@ class CutOutTab(ImageTab):
         )
         self.viewer.add_tools(self.tools)
         self.viewer.arrange("side")
+        self.painted = Painted(session, COLOURS, self)
+        self.painted.changed.connect(self.show_settings)
         self.viewer.drawn.connect(self._paint)
         self.steps = [
             label("1   Paint a few strokes on the object"),
@@ -61,13 +64,15 @@ class CutOutTab(ImageTab):
 
     def show_settings(self) -> None:
         marks = self.session.document.marks
-        self.viewer.show_layers(BEFORE, [*self.original, StrokeLayer(marks, COLOURS, 0.85)])
+        self.painted.show(marks, self.image)
+        self.viewer.show_layers(BEFORE, [*self.original, *self.painted.layers])
         self.tools.clear_button.setEnabled(bool(marks))
         for place, step in enumerate(self.steps):
             set_kind(step, "step" if place == self._step else "muted")
 
     def show_result(self) -> None:
         self.viewer.after_caption.say("Cut-out" if self.result else "")
+        self.show_settings()
         if self.result is not None:
             self.viewer.show_layers(AFTER, [PictureLayer(self.result.picture)])
 

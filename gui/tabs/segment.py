@@ -21,10 +21,11 @@ from ..widgets.canvas import AFTER, BEFORE, Pen
 from ..widgets.charts import ramp
 from ..widgets.comparison import Comparison
 from ..widgets.controls import Slider, slider_stops
-from ..widgets.layers import LabelLayer, Layer, PictureLayer, StrokeLayer
+from ..widgets.layers import LabelLayer, Layer, PictureLayer
 from ..widgets.parts import STRETCH, Switcher, button, column, frame, label, row, toolbar, tooltip
 from ..widgets.viewer import Tools, tool
 from .base import ImageTab
+from .painted import Painted
 from .segment_classes import SegmentClasses
 from .segment_settings import SegmentSettings
 
@@ -65,6 +66,7 @@ class SegmentTab(ImageTab):
         self.settings = SegmentSettings(session, self)
         self.classes = SegmentClasses(self)
         self.comparison = Comparison()
+        self.painted = Painted(session, {LEFT_OUT: LEFT_OUT_COLOUR}, self)
         self.editing = self.follower("Editing", self._record_edit)
         self.mapping = self.follower("Drawing the map", self._show_heat_map)
         self.inspecting = self.follower("Charting", self.classes.insights.show_insights)
@@ -113,6 +115,7 @@ class SegmentTab(ImageTab):
         )
         self.viewer.clicked.connect(self._click)
         self.viewer.drawn.connect(self._paint)
+        self.painted.changed.connect(self._draw)
         self.classes.selection_changed.connect(self._draw)
         self.classes.edited.connect(self._edit)
         self.classes.insights.chart.cut_moved.connect(
@@ -151,7 +154,9 @@ class SegmentTab(ImageTab):
     def show_settings(self) -> None:
         self.settings.show(self.result)
         self.opacity.show_value(self.options.opacity)
-        self.tools.clear_button.setEnabled(bool(self.session.document.left_out))
+        strokes = self.session.document.left_out
+        self.tools.clear_button.setEnabled(bool(strokes))
+        self.painted.show(strokes, self.image)
         self._draw()
 
     def show_result(self) -> None:
@@ -215,16 +220,15 @@ class SegmentTab(ImageTab):
         self._draw()
 
     def _draw(self) -> None:
-        view, result, strokes = self.views.choice, self.result, self.session.document.left_out
+        view, result, painted = self.views.choice, self.result, self.painted.layers
         selected, opacity = self.classes.selected, self.options.opacity
-        state = self.image, result, view, self.heat_map, selected, opacity, strokes
+        state = self.image, result, view, self.heat_map, selected, opacity, painted
         if state == self._drawn:
             return
         self._drawn = state
         self._opacity_box.setVisible(view == "overlay")
-        painted = StrokeLayer(strokes, {LEFT_OUT: LEFT_OUT_COLOUR})
         outline = [LabelLayer.of(result, "", 0, selected)] if result and selected else []
-        self.viewer.show_layers(BEFORE, [*self.original, *outline, painted] if self.image else [])
+        self.viewer.show_layers(BEFORE, [*self.original, *outline, *painted] if self.image else [])
         self.viewer.after_caption.say(VIEWS[view][0] if result else "")
         if result is None:
             return
@@ -234,7 +238,7 @@ class SegmentTab(ImageTab):
             ends = f"{heat.low:.2g}", f"{heat.high:.2g}"
             self.viewer.after_caption.say(VIEWS[view][0], ramp(_RAMPS[view]), ends)
         labels = LabelLayer.of(result, view, opacity, selected)
-        self.viewer.show_layers(AFTER, [*below, labels, painted])
+        self.viewer.show_layers(AFTER, [*below, labels, *painted])
 
     def _id_at(self, x: int, y: int) -> int:
         assert self.image is not None and self.result is not None

@@ -1,5 +1,6 @@
 """Before and after, under one zoom and pan."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,7 @@ from PyQt6.QtWidgets import QApplication, QWidget
 from ..look import theme
 from ..state.strokes import Stroke
 from ..state.viewport import Pair, Viewport
-from .layers import Layer, clear_sheet, paint_chequers, paint_stroke, visible_part
+from .layers import Layer, StrokeLayer, clear_sheet, paint_chequers, visible_part
 
 BEFORE, AFTER = 0, 1
 HANDLE_RADIUS = 15
@@ -150,11 +151,10 @@ class Canvas(QWidget):
 
     def _paint_pen(self, painter: QPainter, pen: Pen) -> None:
         if self._points:
-            colour = QColor(pen.colour)
-            colour.setAlphaF(0.7)
             painter.save()
             painter.translate(self._pane_offset(), 0)
-            paint_stroke(painter, self.viewport, self._stroke(pen), colour)
+            layer = StrokeLayer([self._stroke(pen)], {pen.value: pen.colour})
+            layer.paint(painter, self.viewport, self.devicePixelRatioF())
             painter.restore()
         if self._pointer is not None and pen.radius:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -179,8 +179,10 @@ class Canvas(QWidget):
 
     def _extend_stroke(self, position: QPointF) -> None:
         x, y = self.viewport.to_image((position.x() - self._pane_offset(), position.y()))
-        if self._points[-1:] != [point := (round(x, 2), round(y, 2))]:
-            self._points.append(point)
+        # A brush needs no points much closer than its width, and is slow to draw with them.
+        spacing = max(self.pen.radius / 4 if self.pen else 0, 2) / self.viewport.zoom
+        if not self._points or math.dist(self._points[-1], (x, y)) >= spacing:
+            self._points.append((round(x, 2), round(y, 2)))
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None

@@ -4,8 +4,8 @@ Each layer touches only the pixels that are on screen, so its cost does not grow
 """
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Protocol, Self
 
@@ -17,7 +17,7 @@ from PyQt6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QPolygonF
 from ..engine.pictures import Picture
 from ..engine.segmenting import Segmented
 from ..look import theme
-from ..state.strokes import ERASED, Stroke
+from ..state.strokes import Stroke
 from ..state.viewport import Viewport
 
 CRISP_ZOOM = 2.0
@@ -25,6 +25,7 @@ CRISP_ZOOM = 2.0
 MAX_LABEL_SAMPLES = 1_500_000
 """The most label lookups a frame, which keeps it near 15 ms on the largest screens."""
 BORDER_COLOUR = (255, 230, 0)
+STROKE_OPACITY = 0.75
 UNSELECTED = 0.4
 SELECTION_OUTLINE = 0xFFFFFFFF
 
@@ -136,6 +137,13 @@ class LabelLayer:
             result.labels, fills, table(lines, shown * (view in ("overlay", "borders"))), selected
         )
 
+    @classmethod
+    def of_strokes(cls, values: np.ndarray, colours: Mapping[int, str]) -> Self:
+        """The pixels that strokes have covered, in the colour for their value."""
+        fills = np.zeros(max(colours) + 1, np.uint32)
+        fills[list(colours)] = [_stroke_colour(name).rgba() for name in colours.values()]
+        return cls(values, fills, np.zeros_like(fills), np.zeros(len(fills), bool))
+
     def paint(self, painter: QPainter, viewport: Viewport, density: float) -> None:
         area = visible_part(viewport)
         if area.isEmpty():
@@ -172,24 +180,36 @@ def _differs(values: np.ndarray, reach: int) -> np.ndarray:
 
 @dataclass(eq=False)
 class StrokeLayer:
-    """Strokes in a colour for each value. Later ones cover or erase earlier ones."""
+    """Strokes as shapes, in the colour for their value, if there is one."""
 
     strokes: Sequence[Stroke]
-    colours: dict[int, str] = field(default_factory=dict)
-    opacity: float = 0.7
+    colours: Mapping[int, str]
 
     def paint(self, painter: QPainter, viewport: Viewport, density: float) -> None:
-        if not self.strokes:
-            return
-        sheet = clear_sheet(viewport, density)
-        with QPainter(sheet) as pen:
-            pen.setCompositionMode(QPainter.CompositionMode.CompositionMode_Source)
-            for stroke in self.strokes:
-                colour = "transparent" if stroke.value == ERASED else self.colours[stroke.value]
-                paint_stroke(pen, viewport, stroke, QColor(colour))
         painter.setClipRect(visible_part(viewport))
-        painter.setOpacity(self.opacity)
-        painter.drawImage(0, 0, sheet)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for stroke in self.strokes:
+            if stroke.value not in self.colours:
+                continue
+            colour = _stroke_colour(self.colours[stroke.value])
+            points = QPolygonF([QPointF(*viewport.to_pane(point)) for point in stroke.points])
+            width = max(2 * stroke.radius * viewport.zoom, 1)
+            painter.setPen(
+                QPen(colour, width, cap=Qt.PenCapStyle.RoundCap, join=Qt.PenJoinStyle.RoundJoin)
+            )
+            painter.setBrush(colour)
+            if stroke.radius == 0:
+                painter.drawPolygon(points)
+            elif len(stroke.points) == 1:
+                painter.drawPoint(points[0])
+            else:
+                painter.drawPolyline(points)
+
+
+def _stroke_colour(name: str) -> QColor:
+    colour = QColor(name)
+    colour.setAlphaF(STROKE_OPACITY)
+    return colour
 
 
 def clear_sheet(viewport: Viewport, density: float) -> QImage:
@@ -199,19 +219,3 @@ def clear_sheet(viewport: Viewport, density: float) -> QImage:
     sheet.setDevicePixelRatio(density)
     sheet.fill(0)
     return sheet
-
-
-def paint_stroke(painter: QPainter, viewport: Viewport, stroke: Stroke, colour: QColor) -> None:
-    points = QPolygonF([QPointF(*viewport.to_pane(point)) for point in stroke.points])
-    pen = QPen(colour, max(2 * stroke.radius * viewport.zoom, 1))
-    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(pen)
-    painter.setBrush(colour)
-    if stroke.radius == 0:
-        painter.drawPolygon(points)
-    elif len(stroke.points) == 1:
-        painter.drawPoint(points[0])
-    else:
-        painter.drawPolyline(points)
