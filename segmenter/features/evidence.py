@@ -5,8 +5,9 @@ itself, and mean filter responses. Across each border: a profile of those respon
 step from a line or from more of the same texture.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -125,8 +126,8 @@ def _measure(picture: np.ndarray, labels: np.ndarray, given_labels: np.ndarray) 
         words, _ = _find_words(derivatives, derivatives[rows // 2, columns // 2], _TEXTURE_WORDS)
         return planes, words
 
-    (planes, colour_map, codebook), (energies, texture_map), borders = map_items(
-        lambda job: job(), [study_colour, study_texture, lambda: adjacency(labels)]
+    (planes, colour_map, codebook), (energies, texture_map), borders = _side_by_side(
+        study_colour, study_texture, lambda: adjacency(labels)
     )
     responses = np.empty((*texture_map.shape, LANES), np.float32)
     _interleave(np.array(planes + energies), responses)
@@ -139,12 +140,9 @@ def _measure(picture: np.ndarray, labels: np.ndarray, given_labels: np.ndarray) 
     normals = np.zeros((len(lengths), 2), np.float32)
     profiles = np.zeros((len(lengths), 2, len(PROFILE_STEPS), LANES), np.float32)
     readings = np.zeros(len(lengths), np.int32)
-    map_items(
-        lambda job: job(),
-        [
-            lambda: _add_profiles(responses, labels, borders.cracks, readings, normals, profiles),
-            lambda: _add_insides(labels, colours, responses, colour_map, texture_map, sums),
-        ],
+    _side_by_side(
+        lambda: _add_profiles(responses, labels, borders.cracks, readings, normals, profiles),
+        lambda: _add_insides(labels, colours, responses, colour_map, texture_map, sums),
     )
     profiles /= np.ceil(lengths / _CRACK_SKIP)[:, None, None, None]
     sizes = sums.basics[:, :1]
@@ -164,6 +162,10 @@ def _measure(picture: np.ndarray, labels: np.ndarray, given_labels: np.ndarray) 
         normals=normals / lengths[:, None],
         profiles=profiles,
     )
+
+
+def _side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    return map_items(lambda job: job(), jobs)
 
 
 def _standard_colours(picture: np.ndarray, mask: np.ndarray | None) -> np.ndarray:

@@ -330,7 +330,7 @@ def _angle_gaps(
 
 
 @kernel(inner=True, fastmath=True)
-def _dot(vectors: np.ndarray, a: int, b: int, start: int, stop: int) -> float:
+def _dot(vectors: np.ndarray, a: int, b: int, start: int, stop: int) -> np.float32:
     total = np.float32(0)
     for column in range(start, stop):
         total += vectors[a, column] * vectors[b, column]
