@@ -62,14 +62,17 @@ def level_shapes(height: int, width: int) -> list[tuple[int, int]]:
 def encode_pyramid(
     plan: Plan, low: np.ndarray, details: list[np.ndarray], tables: Tables, prices: Prices
 ) -> list[bytes]:
-    """The streams of a picture, given its coarsest low band and each level's details."""
+    """The streams of a picture, given its coarsest low band and each level's details.
+
+    `details` is emptied on the way, to free their memory.
+    """
     coder = encoder(_BYTES_PER_COEFFICIENT * (low.size + plan.weights.size + plan.axes.size))
     _code_plan(coder, plan)
     low = _code_low_band(coder, plan, low)
     streams = [finish(coder)]
     for level in reversed(range(len(details))):
         rebuilt = np.zeros(details[level].shape, np.int32) if level else None
-        streams += _encode_level(plan, level, low, details[level], rebuilt, tables, prices)
+        streams += _encode_level(plan, level, low, details.pop(), rebuilt, tables, prices)
         if rebuilt is not None:
             finer = np.empty((len(low), *details[level - 1].shape[2:]), np.int32)
             synthesize(low, rebuilt, plan.axes[level], finer)

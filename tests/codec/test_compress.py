@@ -201,7 +201,7 @@ class TestBlocks:
         assert 0 < psnr(photo, full) - psnr(photo, tree) < 0.7
 
     def test_pricing_bits_beats_a_smaller_codebook_of_the_same_rate(self):
-        photo = np.array(read_image(sample_paths()["camera"]).pixels[:256, 128:384])
+        photo = read_image(sample_paths()["camera"]).pixels
         plain = encode(photo, CompressOptions(codes=32)).figures
         assert (
             encode(photo, CompressOptions(mode="blocks", size=plain["bytes"])).figures["psnr"]
