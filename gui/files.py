@@ -9,7 +9,6 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QWidget
 
 from segmenter import batch
-from segmenter.errors import SegmenterError
 from segmenter.image.formats import IMAGE_SUFFIXES
 from segmenter.options import Options
 
@@ -46,7 +45,9 @@ class Files(QObject):
         if path.is_dir():
             self.folder_chosen.emit(path.absolute())
         elif path.suffix.lower() == project.SUFFIX:
-            self._open_project(path)
+            with self._session.reporting():
+                if self.may_leave():
+                    self._open_project(path)
         elif self._may_change_image():
             self._session.open_image(path)
 
@@ -64,17 +65,13 @@ class Files(QObject):
             self._session.failed.emit("There is no image to paste. Copy a picture or a file first.")
         elif self._may_change_image():
             rgba = picture.convertToFormat(QImage.Format.Format_RGBA8888)
-            samples = np.frombuffer(rgba.constBits().asstring(rgba.sizeInBytes()), np.uint8)
+            memory = rgba.constBits()
+            assert memory is not None
+            samples = np.frombuffer(memory.asstring(rgba.sizeInBytes()), np.uint8)
             self._session.open_pixels(samples.reshape(rgba.height(), rgba.width(), 4))
 
     def _open_project(self, path: Path) -> None:
-        if not self.may_leave():
-            return
-        try:
-            document = project.load_project(path)
-        except SegmenterError as error:
-            self._session.failed.emit(str(error))
-            return
+        document = project.load_project(path)
         image = document.image
         if image is not None and not image.exists():
             title = f"{image.name} has moved. Where is it now?"
@@ -110,27 +107,27 @@ class Files(QObject):
         return path is not None and self._save_to(path)
 
     def _save_to(self, path: Path) -> bool:
-        try:
+        with self._session.reporting():
             self._session.save(path)
-        except SegmenterError as error:
-            self._session.failed.emit(str(error))
-            return False
-        self._session.told.emit(f"Saved {path.name}", path.parent)
-        return True
+            self._session.told.emit(f"Saved {path.name}", path.parent)
+            return True
+        return False
 
     def save_recipe(self, command: str, options: Options) -> None:
         suggestion = self._session.folder / f"{command}-recipe.json"
         kinds = [("Recipe", ".json")]
         if path := dialogs.file_to_save(self._window, "Save recipe", suggestion, kinds):
-            batch.save_recipe(path, command, options)
-            self._session.told.emit(f"Saved {path.name}; use it with --recipe", path.parent)
+            with self._session.reporting():
+                batch.save_recipe(path, command, options)
+                self._session.told.emit(f"Saved {path.name}; use it with --recipe", path.parent)
 
     def load_recipe(self) -> None:
-        start = self._session.folder
-        if not (
-            path := dialogs.file_to_open(self._window, "Load recipe", start, "Recipes", [".json"])
-        ):
-            return
-        recipe = batch.load_recipe(path)
-        self._session.history.record("Load recipe", self._session.document.following(recipe))
-        self.recipe_loaded.emit(recipe.command)
+        session = self._session
+        path = dialogs.file_to_open(
+            self._window, "Load recipe", session.folder, "Recipes", [".json"]
+        )
+        if path is not None:
+            with session.reporting():
+                recipe = batch.load_recipe(path)
+                session.history.record("Load recipe", session.document.following(recipe))
+                self.recipe_loaded.emit(recipe.command)

@@ -1,6 +1,7 @@
 """What the tabs share: the document with its history, the open image, and the engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -68,15 +69,21 @@ class Session(QObject):
                 "These are new classes, so your edits are gone. Undo brings them back.", None
             )
 
-    def set_option(self, command: str, name: str, value: Any, continuing: bool = False) -> None:
-        """Change one setting of `command`, or say why it cannot be."""
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Tell the user of a `SegmenterError` in the block, and go on after it."""
         try:
-            options = revised(self.document.settings(command), name, value)
+            yield
         except SegmenterError as error:
             self.failed.emit(str(error))
-            self.changed.emit()  # puts the control back
-        else:
+
+    def set_option(self, command: str, name: str, value: Any, continuing: bool = False) -> None:
+        """Change one setting of `command`, or say why it cannot be."""
+        with self.reporting():
+            options = revised(self.document.settings(command), name, value)
             self.edit(f"Change {title(name)}", continuing=continuing, **{command: options})
+            return
+        self.changed.emit()  # puts the control back
 
     def open_image(self, path: Path) -> None:
         """Open an image or an .svq file, keeping the present settings."""

@@ -59,12 +59,11 @@ class Document:
         """With the settings of `recipe`, less those that the app leaves to the Batch tab."""
         if recipe.command not in ("segment", "quantize", "compress"):
             raise UsageError(f"the app takes no recipe for {recipe.command}")
-        options = recipe.options({})
-        changes: dict[str, Any] = {recipe.command: for_one_image(options)}
-        if recipe.command != "segment" and (
-            recipe.command == "compress" or self.compressor == "compress"
-        ):
-            changes["format"] = "png" if recipe.command == "quantize" else "svq"
+        changes: dict[str, Any] = {recipe.command: for_one_image(recipe.options({}))}
+        if recipe.command == "compress":
+            changes["format"] = "svq"
+        elif recipe.command == "quantize" and self.format not in PALETTE_FORMATS:
+            changes["format"] = "png"
         return replace(self, **changes)
 
     def for_image(self, image: Path) -> Self:

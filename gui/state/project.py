@@ -16,6 +16,7 @@ from segmenter.palette.options import QuantizeOptions
 from segmenter.segmentation.options import SegmentOptions
 
 from .document import FORMATS, Document
+from .settings import for_one_image
 from .strokes import BACKGROUND, LEFT_OUT, Stroke
 
 SUFFIX = ".segproj"
@@ -97,9 +98,10 @@ def _store(options: Options, folder: Path) -> dict[str, Any]:
 def _restore(options: type[Settings], stored: Any, folder: Path) -> Settings:
     settings = dict(stored)
     files = {name: value["file"] for name, value in settings.items() if isinstance(value, dict)}
-    return options.from_settings(
+    restored = options.from_settings(
         settings | {name: _absolute(path, folder) for name, path in files.items()}
     )
+    return for_one_image(restored)
 
 
 def _strokes(entries: Any, highest_value: int) -> tuple[Stroke, ...]:

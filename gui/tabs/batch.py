@@ -4,20 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSize
 from PyQt6.QtWidgets import QFrame, QProgressBar, QStackedWidget
 
 from segmenter.batch import Record, RunOptions, Summary
 from segmenter.batch.record import DONE, FAILED, UP_TO_DATE
 from segmenter.batch.shell import flags
 from segmenter.batch.units import counted, format_bytes, format_change, format_duration
-from segmenter.errors import SegmenterError
 from segmenter.options import File, Option, declared
 
 from ..client import Lane
 from ..engine import batching
 from ..engine.batching import FolderRun, News
 from ..engine.commands import Command
+from ..look.icons import icon
 from ..session import Session
 from ..widgets import export_choice
 from ..widgets.controls import ComboBox, FileControl
@@ -72,10 +72,6 @@ _INPUT = Option(
     default=None,
     kind=File(),
     help="The folder to process, with all the folders in it.",
-)
-_INVITATION = (
-    "Choose a folder of images, or drop one here.\n"
-    "A second run does only what is new, changed or failed."
 )
 
 
@@ -167,15 +163,28 @@ class BatchTab(Tab):
         self.state = ElidedLabel("note")
         self.table = RecordTable()
         cards = row(*self.counts.values(), self.written, spacing=8)
-        invitation = label(_INVITATION, "muted")
-        invitation.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedWidget()
-        self._pages.addWidget(frame(column(invitation), "canvas"))
+        self._pages.addWidget(self._make_invitation())
         self._pages.addWidget(
             frame(column(cards, self.bar, self.state, self.table, spacing=8, margins=PANEL_MARGINS))
         )
         bar = toolbar(self.filters, STRETCH, *self.open_buttons.values())
         return frame(column(bar, self._pages, spacing=0))
+
+    def _make_invitation(self) -> QFrame:
+        symbol = label()
+        symbol.setPixmap(icon("batch", "accent").pixmap(QSize(48, 48), self.devicePixelRatioF()))
+        self._invitation = label("", "value")
+        parts = (
+            symbol,
+            self._invitation,
+            label("A second run does only what is new, changed or failed.", "muted"),
+            button("Choose a folder…", self.input.browse_button.click, symbol="folder"),
+        )
+        card = column(
+            *(row(STRETCH, part, STRETCH) for part in parts), spacing=12, margins=(56, 40)
+        )
+        return frame(column(STRETCH, row(STRETCH, frame(card, "drop"), STRETCH), STRETCH), "canvas")
 
     @property
     def ready(self) -> bool:
@@ -198,10 +207,12 @@ class BatchTab(Tab):
             settings = "" if self.session.image else "Open an image and segment it first."
         else:
             tab = "Segment" if command == "segment" else "Compress"
-            settings = (
-                f"Settings from the {tab} tab: {' '.join(flags(self._options())) or 'the defaults'}"
-            )
-        self.about.setText(f"{TASKS[self._task][1]} {settings}")
+            words = " ".join(flags(self._options())) or "the defaults"
+            settings = f"Settings from the {tab} tab:\n{words}"
+        self.about.setText(f"{TASKS[self._task][1]}\n\n{settings}".strip())
+        self._invitation.setText(
+            "Press Run to start" if self.folder else "Drop a folder of images here"
+        )
         self.files_button.setVisible(command == "segment")
         self.input.show_value(self.folder, "a folder of images")
         self.output.show_value(self.run_options.output, "beside that folder")
@@ -239,12 +250,10 @@ class BatchTab(Tab):
         shown = None
         if how == "shown" and image is not None:
             shown = Command(command, image.source, document.segment, document.left_out)
-        try:
+        with self.session.reporting():
             options = replace(options, shared=True) if how == "shared" else options
-        except SegmenterError as error:
-            self.session.failed.emit(str(error))
-            return None
-        return FolderRun(command, options, self.folder, self.run_options, shown)
+            return FolderRun(command, options, self.folder, self.run_options, shown)
+        return None
 
     def _set(self, name: str, value: Any) -> None:
         self.run_options = replace(self.run_options, **{name: value})

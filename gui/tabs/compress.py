@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame
 
 from segmenter import batch
@@ -14,7 +12,6 @@ from segmenter.codec.options import DEFAULT_QUALITY, TARGETS, CompressOptions
 from segmenter.options import declared
 from segmenter.palette.options import MAX_COLOURS, QuantizeOptions
 
-from ..client import Lane
 from ..engine import compressing
 from ..engine.commands import Command
 from ..engine.compressing import Packed
@@ -24,7 +21,7 @@ from ..state.document import PALETTE_FORMATS, STORED
 from ..state.settings import FOLDER_OPTIONS
 from ..widgets import dialogs
 from ..widgets.canvas import AFTER
-from ..widgets.charts import ChartView, Points, ramp
+from ..widgets.charts import ramp
 from ..widgets.codebook import CodebookView
 from ..widgets.costs import Costs
 from ..widgets.layers import PictureLayer
@@ -43,6 +40,7 @@ from ..widgets.parts import (
     toolbar,
 )
 from .base import ImageTab
+from .rate_chart import RateChart
 
 FORMATS = {
     "png": ("PNG", "A palette image that every browser and editor opens."),
@@ -59,9 +57,6 @@ VIEWS = {
     ),
 }
 _SPANS = {"bpp": (0.05, 6), "psnr": (20, 55), "size": (2_000, 20_000_000), "codes": (2, 4096)}
-_CHART_NOTE = "Fidelity against size for this image, as .svq, JPEG, WebP and AVIF."
-_CHARTED_UNASKED = 1_000_000
-"""For more pixels than this, encoding the image dozens of times waits for the user's word."""
 
 
 class CompressTab(ImageTab):
@@ -72,16 +67,9 @@ class CompressTab(ImageTab):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Compressing")
         self.heat_map: HeatMap | None = None
-        self.curves: Mapping[str, Points] = {}
-        self._charted: object = None
         self._reached: Mapping[str, Any] = {}
         """The last full result's figures. The sliders of unused targets rest there meanwhile."""
         self.mapping = self.follower("Mapping the error", self._show_heat_map)
-        self.charting = Lane(session.engine, "Charting other formats", self)
-        self.charting.result.connect(self._show_curves)
-        self.charting.failed.connect(partial(self._show_curves, {}))
-        self.charting.changed.connect(self._offer_chart)
-        self.lanes.append(self.charting)
 
         self.formats = Switcher.of_words(FORMATS)
         self.formats.chosen.connect(lambda name: session.edit("Change format", format=name))
@@ -112,26 +100,13 @@ class CompressTab(ImageTab):
         self._codebook_box = frame(
             column(row(self.codebook_title, STRETCH, self.palette_button), self.codebook, spacing=4)
         )
-        self.chart = ChartView()
-        self.chart.setMinimumHeight(140)
-        self.chart.hide()
-        self.chart_note = label(_CHART_NOTE, "note", wrap=True)
-        self.chart_note.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.chart_note.setSizePolicy(self.chart.sizePolicy())
-        tip = "Encode this image at many sizes, as .svq, JPEG, WebP and AVIF"
-        self.chart_button = button("Draw", self._ask_for_curves, kind="quiet", tip=tip)
         tip = "Write the file with a page of charts and crops beside other formats"
         self.report_button = button(
             "Report…", partial(self.export, report=True), kind="quiet", tip=tip
         )
-        title = row(
-            heading("Beside other formats"),
-            STRETCH,
-            self.chart_button,
-            self.report_button,
-            spacing=0,
-        )
-        return right_panel(self.costs, 2, self._codebook_box, title, self.chart, self.chart_note)
+        self.rates = RateChart(self.session.engine, self.report_button)
+        self.lanes.append(self.rates.lane)
+        return right_panel(self.costs, 2, self._codebook_box, self.rates)
 
     @property
     def format(self) -> str:
@@ -152,42 +127,40 @@ class CompressTab(ImageTab):
         self.costs.setEnabled(False)
         if self.image is None:
             self._reached = {}
-        if self._charted not in (None, self._chart_subject()):
-            self.charting.drop()
-            self._charted = None
-            self._show_curves({})
+        self.rates.follow(self.image, self.session.document.compress)
 
     def show_settings(self) -> None:
         document = self.session.document
         self.formats.buttons[STORED].setVisible(self.image is not None and self.image.source.is_svq)
         self.formats.choose(self.format)
         self.about.setText(FORMATS[self.format][1])
-        if self.result is not None and self.result.final:
-            self._reached = self.result.figures
-        figures = self._reached
-        implied = {name: figures.get(name) for name in ("colors", "block", "codes")}
-        for name, key in (("bpp", "bpp"), ("psnr", "psnr"), ("size", "bytes")):
-            if math.isfinite(value := figures.get(key, math.nan)):
-                implied[name] = float(f"{value:.3g}")
-        if self.format in PALETTE_FORMATS:
-            implied["colors"] = implied["colors"] or MAX_COLOURS
-            implied["quality"] = 0, 100
-        elif document.compress.mode in ("auto", "subband") and not any(
-            getattr(document.compress, name) is not None for name in TARGETS
-        ):
-            implied["quality"] = DEFAULT_QUALITY
         for command, form in self.forms.items():
             form.setVisible(command == document.compressor and self.format != STORED)
             if not form.isHidden():
-                form.show_values(vars(document.settings(command)), implied)
+                form.show_values(vars(document.settings(command)), self._implied())
         self.palette_button.setVisible(self.format in PALETTE_FORMATS)
         self.palette_button.setEnabled(self.can_export)
         self.report_button.setVisible(self.format == "svq")
         self.report_button.setEnabled(self.can_export)
         self.views.buttons["error"].setEnabled(self.format != STORED)
 
+    def _implied(self) -> dict[str, Any]:
+        """What the settings that are left open have come to."""
+        figures, options = self._reached, self.session.document.compress
+        implied = {name: figures.get(name) for name in ("colors", "block", "codes")}
+        for name, key in (("bpp", "bpp"), ("psnr", "psnr"), ("size", "bytes")):
+            if math.isfinite(value := figures.get(key, math.nan)):
+                implied[name] = float(f"{value:.3g}")
+        if self.format in PALETTE_FORMATS:
+            implied |= {"colors": implied["colors"] or MAX_COLOURS, "quality": (0, 100)}
+        elif options.mode in ("auto", "subband") and not options.changed().keys() & TARGETS:
+            implied["quality"] = DEFAULT_QUALITY
+        return implied
+
     def show_result(self) -> None:
         result = self.result
+        if result is not None and result.final:
+            self._reached = result.figures
         figures = result.figures if result else {}
         has_original = self.image is not None and self.format != STORED
         self.costs.setEnabled(True)
@@ -211,15 +184,8 @@ class CompressTab(ImageTab):
         self._draw()
 
     def follow_up(self) -> None:
-        assert self.image is not None
         self._ask_for_heat_map()
-        if (
-            self._charted is None
-            and self.format != STORED
-            and math.prod(self.image.size) <= _CHARTED_UNASKED
-        ):
-            self._ask_for_curves()
-        self._show_curves(self.curves)
+        self.rates.mark(self._reached)
 
     def command(self) -> Command:
         assert self.image is not None
@@ -240,7 +206,8 @@ class CompressTab(ImageTab):
             )
         else:
             suffix = f".{self.format}"
-            ending = suffix if self.format == "svq" else f"-small{suffix}"
+            another_kind = self.format == "svq" and self.image and not self.image.source.is_svq
+            ending = suffix if another_kind else f"-small{suffix}"
             self.write_file("Export", ending, [(FORMATS[self.format][0], suffix)], report=report)
 
     def _save_palette(self) -> None:
@@ -279,30 +246,3 @@ class CompressTab(ImageTab):
             name = "Decoded" if self.format == STORED else FORMATS[self.format][0]
             caption.say(name if self.result.final else "Preview")
             self.viewer.show_layers(AFTER, [PictureLayer(self.result.picture)])
-
-    # Rate against distortion
-
-    def _chart_subject(self) -> tuple[Any, CompressOptions]:
-        """What the curves depend on: the image, and every .svq setting but the target."""
-        untargeted: dict[str, Any] = dict.fromkeys(TARGETS)
-        return self.image and self.image.source, replace(
-            self.session.document.compress, **untargeted
-        )
-
-    def _ask_for_curves(self) -> None:
-        self._charted = self._chart_subject()
-        self.charting.submit(compressing.rate_distortion, *self._chart_subject())
-
-    def _offer_chart(self) -> None:
-        self.chart_button.setVisible(not self.curves and not self.charting.busy)
-
-    def _show_curves(self, curves: Mapping[str, Points], problem: str = "") -> None:
-        self.curves = curves
-        figures = self.result.figures if self.result and self.can_export else {}
-        known = math.isfinite(figures.get("psnr", math.nan))
-        if curves:
-            self.chart.show_rates(curves, [(figures["bpp"], figures["psnr"])] if known else [])
-        self.chart.setVisible(bool(curves))
-        self.chart_note.setText(problem or _CHART_NOTE)
-        self.chart_note.setHidden(bool(curves))
-        self._offer_chart()

@@ -161,7 +161,7 @@ class SegmentTab(ImageTab):
 
     def show_result(self) -> None:
         result = self.result
-        self._shown_request = self.request() if result and result.final else None
+        self._shown_request = self.arguments() if result and result.final else None
         self.classes.show(result.classes if result else None)
         if self.image is None:
             self.classes.insights.show_insights(None)
@@ -278,7 +278,7 @@ class SegmentTab(ImageTab):
         name = self.compared.choice
         values = method_names() if name == "method" else COMPARED_COUNTS
         self._candidates = [revised(self.options, name, value) for value in values]
-        names = [value if name == "method" else f"k = {value}" for value in values]
+        names = [f"{value}" if name == "method" else f"k = {value}" for value in values]
         self.comparison.start(self.image, names, self.centre.width())
         self.centre.setCurrentIndex(1)
         strokes = self.session.document.left_out

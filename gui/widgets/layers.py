@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from PyQt6 import sip
@@ -44,7 +44,7 @@ class Layer(Protocol):
 def borrowed_image(pixels: np.ndarray, layout: QImage.Format | None = None) -> QImage:
     """A QImage on the memory of `pixels`, which must outlive it."""
     layout = layout or _FORMATS[1 if pixels.ndim == 2 else pixels.shape[2]]
-    address = sip.voidptr(pixels.ctypes.data)
+    address: Any = sip.voidptr(pixels.ctypes.data)
     row_bytes = max(pixels.strides[0], pixels[0].nbytes)  # a lone row's stride can be anything
     return QImage(address, pixels.shape[1], pixels.shape[0], row_bytes, layout)
 

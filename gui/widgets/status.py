@@ -32,7 +32,7 @@ class StatusBar(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self._lanes: Sequence[Lane] = ()
-        self.facts = label("", "note")
+        self.facts = label("No image is open", "note")
         self.page = label("", "note")
         self.back = icon_button("left", "Previous page", lambda: self.page_turned.emit(-1))
         self.forward = icon_button("right", "Next page", lambda: self.page_turned.emit(1))

@@ -39,7 +39,7 @@ class User:
 
         def idle():
             window, tab = self.window, self.window.image_tab
-            charts = window.segment.inspecting, window.compress.charting
+            charts = window.segment.inspecting, window.compress.rates.lane
             lanes = window.session.opening, window.spelling, *window.tab.lanes
             return not any(lane.busy for lane in lanes if lane not in charts) and not (
                 tab and tab.live.busy

@@ -64,9 +64,9 @@ def test_the_error_map_is_the_colour_difference(user, tab):
 
 
 def test_the_chart_sets_the_image_beside_jpeg_and_webp(user, tab):
-    user.wait_until(lambda: tab.curves)
-    assert {"svq", "JPEG", "WebP"} <= tab.curves.keys()
-    assert tab.chart.isVisible()
+    user.wait_until(lambda: tab.rates.curves)
+    assert {"svq", "JPEG", "WebP"} <= tab.rates.curves.keys()
+    assert tab.rates.chart.isVisible()
 
 
 def test_the_palette_is_saved(user, tab, tmp_path):
