@@ -123,7 +123,7 @@ def speed(images: list[np.ndarray]) -> None:
 
     header = ["quality", "bpp", "AVIF bpp", "encode ms", "AVIF ms", "ratio"]
     print_table(
-        [*header, "decode ms", "JPEG 2000 ms", "ratio"], map(row, [(45, 35), (72, 60), (85, 80)])
+        [*header, "decode ms", "JPEG 2000 ms", "ratio"], map(row, [(20, 35), (65, 60), (85, 80)])
     )
 
 

@@ -120,8 +120,14 @@ for _name, _symbol in {
     _define(getattr(operator, _name), _comparison(_symbol), _MASK)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int) -> Any:
+    """Of `count` elements from `index` on. Under NUMBA_BOUNDSCHECK they must lie in the array."""
+    array = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        first = builder.sext(index, array.nitems.type)
+        for place in first, builder.add(first, first.type(count - 1)):
+            cgutils.do_boundscheck(context, builder, place, array.nitems)
+    return builder.gep(array.data, [index])
 
 
 def _vector_of(array: Any) -> _Vector:
@@ -136,7 +142,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     vector = _vector_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values)
+        address = _address(context, builder, array, *values, LANES)
         return builder.load(builder.bitcast(address, _LLVM[vector].as_pointer()), align=4)
 
     return vector(array, types.intp), generate
@@ -148,7 +154,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     vector = _vector_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values[:2])
+        address = _address(context, builder, array, *values[:2], LANES)
         builder.store(values[2], builder.bitcast(address, _LLVM[vector].as_pointer()), align=4)
 
     return types.none(array, types.intp, vector), generate
@@ -163,7 +169,7 @@ def gather(typing: Any, array: Any, indices: Any) -> Any:
         result = ir.Constant(_LLVM[vector], None)
         for lane in map(ir.IntType(32), range(LANES)):
             index = builder.extract_element(values[1], lane)
-            element = builder.load(_address(context, builder, array, values[0], index))
+            element = builder.load(_address(context, builder, array, values[0], index, 1))
             result = builder.insert_element(result, element, lane)
         return result
 
