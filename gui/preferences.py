@@ -8,30 +8,20 @@ MOST_RECENT = 10
 
 
 class Preferences:
+    """Kept in memory until `save`, as Qt waits for the disk on the UI thread at every write."""
+
     def __init__(self, settings: QSettings) -> None:
         self._settings = settings
-
-    @property
-    def theme(self) -> str:
-        return self._settings.value("theme", "system", type=str)
-
-    @theme.setter
-    def theme(self, name: str) -> None:
-        self._settings.setValue("theme", name)
-
-    @property
-    def geometry(self) -> QByteArray:
-        return self._settings.value("geometry", QByteArray(), type=QByteArray)
-
-    @geometry.setter
-    def geometry(self, geometry: QByteArray) -> None:
-        self._settings.setValue("geometry", geometry)
-
-    @property
-    def recent(self) -> list[Path]:
+        self.theme: str = settings.value("theme", "system", type=str)
+        self.geometry: QByteArray = settings.value("geometry", QByteArray(), type=QByteArray)
+        self.recent = [Path(path) for path in settings.value("recent", [], type=list)]
         """The files opened last, newest first."""
-        return [Path(path) for path in self._settings.value("recent", [], type=list)]
 
     def remember(self, path: Path) -> None:
-        paths = [path, *(other for other in self.recent if other != path)][:MOST_RECENT]
-        self._settings.setValue("recent", [str(each) for each in paths])
+        self.recent = [path, *(other for other in self.recent if other != path)][:MOST_RECENT]
+
+    def save(self) -> None:
+        self._settings.setValue("theme", self.theme)
+        self._settings.setValue("geometry", self.geometry)
+        self._settings.setValue("recent", [str(path) for path in self.recent])
+        self._settings.sync()

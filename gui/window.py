@@ -141,7 +141,7 @@ class Window(QMainWindow):
         image = self.session.image
         waiting = image is None and isinstance(self.tab, ImageTab)
         page = self.welcome if waiting else self.tab
-        theme.dress(page)
+        theme.dress(page, self.tab)
         self.pages.setCurrentWidget(page)
         self.tab.refresh()
         self._show_tab_state()
@@ -204,4 +204,5 @@ class Window(QMainWindow):
             event.ignore()
             return
         self.preferences.geometry = self.saveGeometry()
+        self.preferences.save()
         event.accept()

@@ -137,9 +137,7 @@ class ImageTab(Tab):
             if self.viewer.viewport.image != self.image.size or self.image.source.page == 0:
                 self.viewer.start_over(*self.image.size)
             self.viewer.show_layers(BEFORE, self.original)
-        if self.image is None:
-            return
-        request = self.request()
+        request = self.request() if self.image else None
         if request != self._requested:
             preview = request is not None and self.wants_preview(request)
             self._requested = request

@@ -89,3 +89,10 @@ def test_an_svq_file_opens_as_it_is_and_can_be_segmented(user, stripes, tmp_path
     user.run_copied_command()
     labels = segmenter.read_image(tmp_path / "stored.labels.png").pixels
     assert np.array_equal(labels, user.window.segment.result.labels)
+
+
+def test_the_report_is_written_beside_the_svq_file(user, tab, tmp_path):
+    user.click(tab.formats.buttons["svq"])
+    user.answer("file_to_save", tmp_path / "app.svq")
+    user.click(tab.report_button)
+    assert "JPEG" in (tmp_path / "app.report.html").read_text(encoding="utf-8")

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from PyQt6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PyQt6.QtCore import QMimeData, QPoint, QPointF, QSettings, Qt, QUrl
 from PyQt6.QtGui import QColor, QDropEvent, QImage, QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QLabel
 from segmenter_gui.look import theme
+from segmenter_gui.preferences import Preferences
 from segmenter_gui.widgets.controls import slider_stops
 from segmenter_gui.widgets.option_form import OptionForm
 
@@ -169,12 +170,16 @@ def test_a_recipe_carries_the_settings_out_and_back(user, stripes, tmp_path):
     assert user.document.segment == SegmentOptions(k=2)
 
 
-def test_the_theme_changes_and_is_remembered(user, preferences):
+def test_the_theme_changes_and_is_remembered(user, tmp_path):
     user.window.menus.flip_theme.trigger()
     user.wait_until(
         lambda: user.window.grab().toImage().pixelColor(5, 300).name() == theme.DARK.canvas
     )
-    assert preferences.theme == "dark"
+    user.window.close()
+    assert (
+        Preferences(QSettings(str(tmp_path / "preferences.ini"), QSettings.Format.IniFormat)).theme
+        == "dark"
+    )
     user.window.menus.flip_theme.trigger()
 
 
