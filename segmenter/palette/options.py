@@ -16,7 +16,7 @@ _HEX = re.compile(r"(?:#|0x)?([0-9a-f]{8}|[0-9a-f]{6}|[0-9a-f]{3,4})", re.IGNORE
 
 def split_colours(text: str) -> list[str]:
     """The items of a list as people type it: with commas, spaces, quotes or brackets."""
-    return re.findall(r"[^\s,;|'\"\[\](){}]+", text)
+    return re.findall(r"[^\s,;|'\"\u2018\u2019\u201c\u201d\[\](){}]+", text)
 
 
 def normal_hex(text: str) -> str | None:

@@ -93,15 +93,17 @@ def _hex_line(line: str, text: str, is_first: bool) -> list[str]:
     """Colours may have names beside them; comments, and titles before the first, hold none."""
     if re.match(r"#\s|#$|;\s*[^#\s]|//", line):
         return []
-    items = split_colours(re.sub(r"[:=]|(?<=#)\s+", " ", line))
+    items = split_colours(re.sub(r"[:=]|\s#\s.*", " ", line))
     if "paint.net" in text.lower():  # which puts alpha first
         items = [item[2:] + item[:2] for item in items]
     marked = [item for item in items if item.startswith("#")]
     long = [item for item in items if len(item) >= 6 and normal_hex(item)]
     if marked:
+        if bare := [item for item in long if item not in marked]:  # a colour, a name or a count?
+            raise ValueError(f"{bare[0]!r} may be a colour; give it a # too, or take it out")
         items = marked
-    elif long:  # a plain word beside these is a name, even "bed"
-        items = [item for item in items if item in long or re.search(r"\d", item)]
+    elif long:  # a plain word beside these is a name, even "bed", but "fff" is no word
+        items = [item for item in items if item in long or re.search(r"\d|^(.)\1\1$", item)]
     elif is_first and not any(normal_hex(item) or re.search(r"\d", item) for item in items):
         return []
     if wrong := [item for item in items if not normal_hex(item)]:
