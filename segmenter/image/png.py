@@ -1,7 +1,7 @@
 """PNG: the container, row filters and libdeflate."""
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import imagecodecs
 import numpy as np
@@ -76,11 +76,12 @@ def assemble_png(
     tables: Sequence[tuple[bytes, bytes]] = (),
     durations: Sequence[float] = (),
     plays: int = 0,
+    overlays: Container[int] = (),
 ) -> bytes:
     """A file from each frame's box (left, top, width, height) and deflated rows.
 
     `tables` are chunks such as PLTE. With `durations` in milliseconds it is an animation, in
-    which each frame replaces what was in its box.
+    which each frame replaces what was in its box, or is laid over it if listed in `overlays`.
     """
     header = struct.pack(">IIBBBBB", *size, depth, colour_type, 0, 0, 0)
     pieces = [PNG_SIGNATURE, *chunk(b"IHDR", header)]
@@ -93,8 +94,8 @@ def assemble_png(
     sequence = 0
     for index, ((left, top, width, height), stream) in enumerate(streams):
         if durations:
-            control = sequence, width, height, left, top, *_delay(durations[index]), 0, 0
-            pieces += chunk(b"fcTL", struct.pack(">IIIIIHHBB", *control))
+            control = sequence, width, height, left, top, *_delay(durations[index]), 0
+            pieces += chunk(b"fcTL", struct.pack(">IIIIIHHBB", *control, index in overlays))
             sequence += 1
         for start in range(0, len(stream), _LARGEST_CHUNK):
             part = memoryview(stream)[start : start + _LARGEST_CHUNK]

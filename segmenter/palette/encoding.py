@@ -1,28 +1,30 @@
-"""Indexed PNG, GIF and lossless WebP. An animation stores only the box that each frame changes."""
+"""Indexed PNG, GIF and lossless WebP. An animation stores only what each frame changes."""
 
 import itertools
 import re
 import struct
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+import imagecodecs
 import numpy as np
 
 from ..errors import SegmenterError, UsageError
 from ..image import Image, apply_profile, png
 from ..threads import map_items
 from .options import SUFFIXES
+from .space import pack, unpack
 
 if TYPE_CHECKING:
     from .result import Quantized
 
-Box = tuple[int, int, int, int]  # left, top, width, height
-
 # By effort. libdeflate's levels from 10 search for the best parse.
 _DEFLATE_LEVELS = 1, 3, 5, 6, 9, 10, 11, 12, 12
-_TRY_FILTERS_FROM = 6
+_TRY_FILTERS_FROM, _ZOPFLI_FROM = 6, 9
+_MOST_ZOPFLI_PIXELS = 6_000_000  # it takes seconds a megapixel, and cannot be cancelled
 _REPETITIVE = 0.25  # where deflate leaves less than this, a deeper search is quick and pays
 _LONGEST_SIDE = {".gif": 65_535, ".webp": 16_383}
 _GOAL_NOTE = b"segmenter quality %d;"
+NOTE_BYTES = 42  # the most that it adds to a file
 
 
 def encode(result: "Quantized", suffix: str) -> bytes:
@@ -44,37 +46,75 @@ def noted_quality_goal(contents: bytes) -> int | None:
     return int(found[1]) if found else None
 
 
-def _changed_boxes(frames: np.ndarray) -> list[tuple[Box, np.ndarray]]:
-    """Each frame's box and the indices in it. A frame like the last keeps one pixel."""
-    parts = [((0, 0, frames.shape[2], frames.shape[1]), frames[0])]
+class _Update(NamedTuple):
+    """The part of a frame that differs from the last."""
+
+    box: tuple[int, int, int, int]  # left, top, width, height
+    indices: np.ndarray
+    changed: np.ndarray | None = None  # in the box; None for a whole frame
+
+    def overlay(self, clear: int | None) -> np.ndarray | None:
+        """The indices with a `clear` entry wherever the last frame can show through."""
+        if clear is None or self.changed is None:
+            return None
+        return np.where(self.changed, self.indices, np.uint8(clear))
+
+
+def _whole(frame: np.ndarray) -> _Update:
+    return _Update((0, 0, frame.shape[1], frame.shape[0]), frame)
+
+
+def _updates(frames: np.ndarray) -> list[_Update]:
+    """One for each frame. A frame like the last keeps one pixel."""
+    updates = [_whole(frames[0])]
     for previous, frame in itertools.pairwise(frames):
         changed = previous != frame
         changed[0, 0] |= not changed.any()
         rows, columns = (np.flatnonzero(changed.any(axis=axis)).tolist() for axis in (1, 0))
-        part = frame[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        parts.append(((columns[0], rows[0], part.shape[1], part.shape[0]), part))
-    return parts
+        area = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        box = columns[0], rows[0], *frame[area].shape[::-1]
+        updates.append(_Update(box, frame[area], changed[area].copy()))
+    return updates
+
+
+def _clear_entry(is_clear: np.ndarray, bits: int) -> int | None:
+    """The first clear entry, or else the first free one, if the bits leave one."""
+    entry = int(np.append(is_clear, True).argmax())
+    return entry if entry < 1 << bits else None
 
 
 def _png(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:
     depth = next(bits for bits in (1, 2, 4, 8) if len(result.palette) <= 1 << bits)
-    tables = [(b"PLTE", result.palette[:, :3].tobytes())]
-    if opacities := result.palette[:, 3:].tobytes().rstrip(b"\xff"):
+    palette = unpack(pack(result.palette))
+    clear = _clear_entry(palette[:, 3] == 0, depth)
+
+    def deflate(update: _Update) -> tuple[bytes, bool]:
+        """The shorter stream, and whether it is to be laid over the last frame."""
+        plain, overlay = _deflate(_pack_bits(update.indices, depth), result), update.overlay(clear)
+        if overlay is None or (palette[update.indices[update.changed], 3] < 255).any():
+            return plain, False
+        stream = _deflate(_pack_bits(overlay, depth), result)
+        return (stream, True) if len(stream) < len(plain) else (plain, False)
+
+    updates = _updates(frames)
+    streams, is_overlay = zip(*map_items(deflate, updates), strict=True)
+    if any(is_overlay) and clear == len(palette):
+        palette = np.pad(palette, ((0, 1), (0, 0)))
+    tables = [(b"PLTE", palette[:, :3].tobytes())]
+    if opacities := palette[:, 3].tobytes().rstrip(b"\xff"):
         tables.append((b"tRNS", opacities))
     if note:
         tables.append((b"tEXt", b"Comment\0" + note))
-    streams = map_items(
-        lambda part: (part[0], _deflate(_pack_bits(part[1], depth), result)), _changed_boxes(frames)
-    )
     return png.assemble_png(
         (frames.shape[2], frames.shape[1]),
         depth,
         png.INDEXED,
-        streams,
+        zip((update.box for update in updates), streams, strict=True),
         icc_profile=result.icc_profile,
         tables=tables,
         durations=result.durations,
         plays=result.plays,
+        overlays=set(np.flatnonzero(is_overlay).tolist()),
     )
 
 
@@ -94,9 +134,13 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
     """Indices are best left unfiltered, unless the palette is a ramp, as a grey one is."""
     level = _DEFLATE_LEVELS[result.effort - 1]
     if result.effort >= _TRY_FILTERS_FROM:
-        trial_level = 9 if result.effort == 9 else 6
-        streams = map_items(lambda kind: png.deflate_rows(rows, kind, trial_level), png.FILTERS)
-        return png.deflate_rows(rows, int(np.argmin([len(stream) for stream in streams])), level)
+        trials = map_items(lambda kind: png.deflate_rows(rows, kind, 6), png.FILTERS)
+        kind = int(np.argmin([len(trial) for trial in trials]))
+        coders = [lambda: png.deflate_rows(rows, kind, level)]
+        if result.effort >= _ZOPFLI_FROM and result.indices.size <= _MOST_ZOPFLI_PIXELS:
+            lines = imagecodecs.deflate_decode(trials[kind], out=rows.size + len(rows))
+            coders.append(lambda: imagecodecs.zopfli_encode(lines, numiterations=3))
+        return min(map_items(lambda coder: coder(), coders), key=len)
     is_grey = (result.palette[:, :2] == result.palette[:, 2:3]).all()
     kind, ratio = png.best_filter(rows, png.FILTERS if is_grey else png.FILTERS[:1])
     if level >= 6 and ratio < _REPETITIVE:
@@ -106,14 +150,9 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
 
 
 def _gif(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:
-    """GIF has no profile, and one clear entry for alpha. Pillow does the LZW coding."""
-    import PIL.GifImagePlugin
-    import PIL.Image
-
+    """GIF has no profile, and one clear entry for alpha."""
     colours = apply_profile(Image(result.palette[None, :, :3], icc_profile=result.icc_profile))
-    hidden = np.flatnonzero(result.palette[:, 3:] < 128)
-    if len(hidden) > 1:
-        frames = np.where(np.isin(frames, hidden), np.uint8(hidden[0]), frames)
+    is_hidden = (result.palette[:, 3:] < 128).any(axis=1)
     bits = max(1, (len(result.palette) - 1).bit_length())
     height, width = frames.shape[1:]
     pieces = [b"GIF89a", struct.pack("<HHBBB", width, height, 0xF0 | bits - 1, 0, 0)]
@@ -125,16 +164,41 @@ def _gif(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:
         )
     if note:
         pieces.append(b"!\xfe" + bytes([len(note)]) + note + b"\0")
-    # A frame cannot clear what the last one drew, so with clear pixels each starts afresh.
-    parts = [((0, 0, width, height), f) for f in frames] if len(hidden) else _changed_boxes(frames)
-    flags, clear = (2 << 2 | 1, hidden[0]) if len(hidden) else (1 << 2, 0)
-    # Rounding the moments, not the delays, to hundredths of a second keeps the total.
-    moments = np.rint(np.cumsum([0, *(result.durations or [0])]) / 10).astype(int)
-    for (box, indices), delay in zip(parts, np.diff(moments), strict=True):
-        if result.durations or len(hidden):
-            pieces.append(struct.pack("<3sBHBB", b"!\xf9\4", flags, min(delay, 65_535), clear, 0))
-        pieces += PIL.GifImagePlugin.getdata(PIL.Image.fromarray(indices), box[:2])
+    clear = _clear_entry(is_hidden, bits)
+    if is_hidden.sum() > 1:
+        frames = np.where(is_hidden[frames], np.uint8(is_hidden.argmax()), frames)
+    # A frame cannot clear what the last one drew. Where one must, each is wiped after it is shown.
+    wipes = is_hidden.any() and any(
+        ((frame == clear) & (previous != clear)).any()
+        for previous, frame in itertools.pairwise([frames[-1], *frames])
+    )
+    updates = [_whole(frame) for frame in frames] if wipes else _updates(frames)
+    for update, delay in zip(updates, _gif_delays(result.durations), strict=True):
+        data, has_clear = _lzw(update.indices, update.box), bool(is_hidden.any())
+        overlay = update.overlay(clear)
+        if overlay is not None and len(other := _lzw(overlay, update.box)) < len(data):
+            data, has_clear = other, True
+        if result.durations or has_clear:
+            flags = (2 if wipes else 1) << 2 | has_clear
+            pieces.append(struct.pack("<3sBHBB", b"!\xf9\4", flags, delay, clear or 0, 0))
+        pieces.append(data)
     return b"".join([*pieces, b";"])
+
+
+def _gif_delays(durations: tuple[float, ...]) -> list[int]:
+    """Hundredths of a second. Rounding the moments, not the delays, keeps the total."""
+    times = np.array(durations or [0])
+    delays = np.diff(np.rint(np.cumsum(times) / 10), prepend=0)
+    # Browsers show a frame of one hundredth or less for ten, which would make 60 a second crawl.
+    return np.clip(delays, 2 * (times > 10), 65_535).astype(int).tolist()
+
+
+def _lzw(indices: np.ndarray, box: tuple[int, int, int, int]) -> bytes:
+    """A frame's descriptor and coded pixels, by Pillow."""
+    import PIL.GifImagePlugin
+    import PIL.Image
+
+    return b"".join(PIL.GifImagePlugin.getdata(PIL.Image.fromarray(indices), box[:2]))
 
 
 def _webp(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:

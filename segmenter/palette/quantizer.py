@@ -125,6 +125,9 @@ class Quantizer:
         exact, options = self._exactly(count), self._options
         if exact and not (options.quality and options.quality[1] < 100):
             return exact
+        if self._source.durations and self._histogram.colours.min() != CLEAR:
+            # One entry stays free, to mark the pixels that a frame leaves as they were.
+            count = min(count, max(MAX_COLOURS - 1, len(options.lock) + 1))
         palette = choose_palette(self._histogram, options, count)
         if exact and len(exact.palette) <= len(palette):
             return exact

@@ -20,7 +20,8 @@ def sample(
     image: ImageSource, total: int, options: QuantizeOptions, *, max_pixels: int | None = None
 ) -> Histogram:
     """One image's part of the sample of `total` images."""
-    source = load_source(image, in_srgb=True, max_pixels=max_pixels)
+    is_gif = options.format == "gif"
+    source = load_source(image, in_srgb=True, binary_alpha=is_gif, max_pixels=max_pixels)
     return sample_colours(source.rows, max(_SAMPLE_COLOURS // total, _LEAST_SAMPLE), options.seed)
 
 

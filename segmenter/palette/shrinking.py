@@ -14,7 +14,7 @@ from ..image import Image, ImageSource, encode_image, strip_metadata
 from ..image.formats import identify_format
 from ..metrics import psnr, ssim
 from ..progress import checkpoint
-from .encoding import noted_quality_goal
+from .encoding import NOTE_BYTES, noted_quality_goal
 from .options import QuantizeOptions
 from .quantizer import Quantizer, needs_srgb, shortfall
 from .result import Quantized
@@ -51,28 +51,22 @@ def shrink(
     A file is kept, less its metadata, where the result would be no smaller or would fall below
     the least quality. A format, a colour count or colours that were named are delivered anyway.
     """
-    named = f".{options.format}" if options.format else ""
-    suffix, contents = suffix.lower() or named, b""
-    if named and suffix.replace(".apng", ".png") != named:
-        raise UsageError(f"the format is {options.format}, but the output ends in {suffix}")
+    suffix = _named_suffix(suffix, options)
     source = load_source(
         image,
         in_srgb=needs_srgb(options) or suffix == ".gif",
         binary_alpha=suffix == ".gif",
         max_pixels=max_pixels,
     )
-    if isinstance(image, str | os.PathLike | bytes):
-        contents = image if isinstance(image, bytes) else Path(image).read_bytes()
-    format = identify_format(contents[:64]) or ""
-    own_suffix = _SUFFIXES.get(format, f".{format.lower()}")
-    can_copy = bool(format) and suffix.replace(".apng", ".png") in ("", own_suffix)
-    may_keep = can_copy and not needs_srgb(options)
-    copy_suffix, suffix = suffix or own_suffix, suffix or ".png"
-    copy_fits = can_copy and len(contents) <= (options.size or math.inf)
-
-    if may_keep and copy_fits and not options.colors:
-        options = dataclasses.replace(options, size=None)  # whichever is smaller will fit
+    contents = _contents(image)
     options, goal = _without_second_loss(options, contents)
+    copy, copy_suffix = _clean_copy(contents, suffix)
+    del contents
+    suffix = suffix or ".png"
+    copy_fits = 0 < len(copy) <= (options.size or math.inf)
+    may_keep = copy_fits and not needs_srgb(options)
+    if may_keep and not options.colors:
+        options = dataclasses.replace(options, size=None)  # whichever is smaller will fit
     result = Quantizer(source, options, goal).run(suffix)
     frames, reduced = source.frames, source.reduced
     del source  # and with it four bytes a pixel
@@ -85,14 +79,43 @@ def shrink(
         return Shrunk(data=data, suffix=suffix, quantized=result, kept=kept)
     checkpoint("encoding", 0.8)
     count_is_met = result.exact or not options.colors
-    if not kept and may_keep and count_is_met and len(result.encode(suffix)) > len(contents):
+    if not kept and may_keep and count_is_met and len(result.encode(suffix)) > len(copy):
         kept = "a palette image would be larger"
     if kept:
-        return Shrunk(
-            data=strip_metadata(contents), suffix=copy_suffix, quantized=result, kept=kept
-        )
+        return Shrunk(data=copy, suffix=copy_suffix, quantized=result, kept=kept)
     data, scores = result.encode(suffix), _scores(frames, result)
     return Shrunk(data=data, suffix=suffix, quantized=result, reduced=reduced, **scores)
+
+
+def _named_suffix(suffix: str, options: QuantizeOptions) -> str:
+    """The suffix that the caller or the options ask for, if either does."""
+    named = f".{options.format}" if options.format else ""
+    suffix = suffix.lower() or named
+    if named and suffix.replace(".apng", ".png") != named:
+        raise UsageError(f"the format is {options.format}, but the output ends in {suffix}")
+    return suffix
+
+
+def _contents(image: ImageSource) -> bytes:
+    """The input's bytes; none unless it is a file."""
+    if isinstance(image, str | os.PathLike):
+        return Path(image).read_bytes()
+    return image if isinstance(image, bytes) else b""
+
+
+def _clean_copy(contents: bytes, suffix: str) -> tuple[bytes, str]:
+    """The file less its metadata, and its suffix; nothing if it cannot be written as `suffix`."""
+    format = identify_format(contents[:64]) or ""
+    own_suffix = _SUFFIXES.get(format, f".{format.lower()}")
+    if not format or suffix.replace(".apng", ".png") not in ("", own_suffix):
+        return b"", ""
+    try:
+        copy = strip_metadata(contents)
+    except SegmenterError:  # what cannot be cleaned cannot be kept
+        return b"", ""
+    has_note = noted_quality_goal(contents) is not None
+    has_only_note = has_note and len(contents) - len(copy) <= NOTE_BYTES
+    return contents if has_only_note else copy, suffix or own_suffix
 
 
 def _without_second_loss(

@@ -69,6 +69,32 @@ def test_a_moving_sprite_leaves_no_trail(saved, decoded, suffix):
     assert np.array_equal(frames[..., 3], np.array(sprites)[..., 3])
 
 
+@pytest.mark.parametrize("suffix", [".png", ".gif"])
+@pytest.mark.parametrize("corner_alpha", [255, 0])
+def test_what_stands_still_between_distant_changes_is_stored_once(
+    photo, saved, decoded, suffix, corner_alpha
+):
+    frames = [np.dstack([photo, np.full_like(photo[..., 0], 255)]) for _ in range(5)]
+    for step, frame in enumerate(frames):
+        frame[:3, :3, :3] = frame[-3:, -3:, :3] = 60 * step
+        frame[:3, -3:, 3] = corner_alpha
+    result = quantize(saved(frames, duration=50))
+    assert len(result.encode(suffix)) < 1.3 * len(quantize(frames[0]).encode(suffix))
+    shown = decoded(result.encode(suffix))[0]
+    assert np.array_equal(shown[..., 3], result.pixels[..., 3])
+    assert np.array_equal(shown[shown[..., 3] > 0], result.pixels[shown[..., 3] > 0])
+
+
+def test_a_translucent_change_replaces_what_was_there(photo, saved, decoded):
+    frames = [np.dstack([photo // 64 * 64, np.full_like(photo[..., 0], 255)]) for _ in range(2)]
+    frames[1][0, 0] = frames[1][-1, -1] = 255, 0, 0, 100
+    assert np.array_equal(decoded(quantize(saved(frames)).encode())[0], frames)
+
+
+def test_sixty_frames_a_second_get_no_delay_that_browsers_slow_down(animation, saved, decoded):
+    assert decoded(quantize(saved(animation, duration=16)).encode(".gif"))[1] == [20] * 4
+
+
 @pytest.mark.skipif(not shutil.which("pngcheck"), reason="pngcheck is not installed")
 def test_outputs_pass_pngcheck(photo, soft_disc, animation, saved, tmp_path):
     inputs = [photo, photo[..., 0], soft_disc, saved(animation)]

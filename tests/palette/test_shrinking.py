@@ -70,3 +70,18 @@ def test_sixteen_bits_are_scaled_and_the_result_says_so():
     shrunk = shrink(np.arange(256, dtype=np.uint16)[None] * 257, QuantizeOptions())
     assert read_image(shrunk.data).pixels[0, :, 0].tolist() == list(range(256))
     assert shrunk.reduced
+
+
+@pytest.mark.parametrize("settings", [{}, {"size": "8kB"}])
+def test_bulky_metadata_does_not_make_a_palette_image_seem_smaller(geotagged, settings):
+    motion_photo = geotagged + bytes(100_000)
+    shrunk = shrink(motion_photo, QuantizeOptions(**settings))
+    assert shrunk.data == shrink(geotagged, QuantizeOptions()).data
+
+
+@pytest.mark.parametrize("suffix", [".png", ".webp"])
+def test_a_kept_result_still_notes_its_quality(photo, suffix):
+    first = data = shrink(photo, QuantizeOptions(quality="60", effort=7), suffix).data
+    for _ in range(2):
+        data = shrink(data, QuantizeOptions(quality="60", effort=1), suffix).data
+    assert np.array_equal(read_image(data).pixels, read_image(first).pixels)
