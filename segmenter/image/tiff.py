@@ -3,19 +3,17 @@
 import io
 import itertools
 import math
-import re
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+from .calibration import MICROMETRES_IN, tiff_pixel_size
 from .model import Image, ImageInfo, PixelSize, full_scale, is_sideways, strips, upright
 from .profiles import cmyk_to_srgb, fitting_profile
 
-_MICROMETRES = {"um", "micron", "microns", "\\u00b5m", "\N{GREEK SMALL LETTER MU}m"}
-_PLACEHOLDER_DPI = (1, 72, 96)  # what programs write when they know no size
 _MOST_UNLABELLED_CHANNELS = 16
 
 
@@ -23,7 +21,7 @@ class _Stack:
     """One series of a file, seen as frames: every axis but Y, X and the channels counts frames."""
 
     def __init__(self, series: Any) -> None:
-        self._series = series
+        self.series = series
         self.page = page = series.keyframe
         axes, shape = series.axes, series.shape
         if axes == "QYX" and shape[2] <= _MOST_UNLABELLED_CHANNELS and shape[2] < min(shape[:2]):
@@ -37,8 +35,9 @@ class _Stack:
         self.frame_count = math.prod(self._frame_shape)
         self.orientation = page.tags.valueof("Orientation", 1)
 
-        # Fiji's colour tables only tint the display; the measurements are the indices.
+        # Fiji's colour tables only tint or invert the display; the measurements are what is stored.
         self.indexed = page.photometric == PHOTOMETRIC.PALETTE and not series.parent.is_imagej
+        self.inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not series.parent.is_imagej
         self.cmyk = page.photometric == PHOTOMETRIC.SEPARATED and self.stored_channels >= 4
         self.lab = page.photometric == PHOTOMETRIC.CIELAB
         self.has_alpha = (
@@ -58,7 +57,7 @@ class _Stack:
 
     def stored(self, index: int) -> np.ndarray:
         """The (H, W, C) samples of one frame, for which only its own pages are decoded."""
-        series = self._series
+        series = self.series
         position = iter(np.unravel_index(index, self._frame_shape) if self._frame_shape else ())
         chosen = tuple(slice(None) if axis in "YXCS" else next(position) for axis in self._axes)
         outer = series.ndim - self.page.ndim  # the axes that run across pages
@@ -86,7 +85,7 @@ class _Stack:
             return _through_pillow(data, "YCbCr", None)
         if isinstance(page.bitspersample, int) and page.bitspersample < 8:
             data = data * np.uint8(255 // (2**page.bitspersample - 1))
-        if page.photometric == PHOTOMETRIC.MINISWHITE and data.dtype.kind == "u":
+        if self.inverted and data.dtype.kind == "u":
             np.invert(data[..., :colours], out=data[..., :colours])
         data = data.astype(self.dtype, copy=False)
         if self.has_alpha and page.extrasamples[-1] == EXTRASAMPLE.ASSOCALPHA:
@@ -171,11 +170,12 @@ class TiffDecoder:
         )
 
     def _pixel_size(self, stack: _Stack) -> PixelSize | None:
-        size = _ome_pixel_size(self._tiff) or _tagged_pixel_size(self._tiff, stack.page)
-        if size is None or not 0 < size.area < math.inf:
-            return None
-        x, y = (size.x, size.y)[:: -1 if is_sideways(stack.orientation) else 1]
-        return PixelSize(x, y, "µm" if size.unit.lower() in _MICROMETRES else size.unit)
+        size = tiff_pixel_size(self._tiff, stack.series)
+        return (
+            PixelSize(size.y, size.x, size.unit)
+            if size and is_sideways(stack.orientation)
+            else size
+        )
 
 
 def _require_whole(tiff: Any) -> None:
@@ -191,32 +191,6 @@ def _require_whole(tiff: Any) -> None:
     is_cut = promised > len(tiff.pages) and promised * last.nbytes > handle.size
     if is_cut or any(next_page) or max(ends) > handle.size:
         raise EOFError
-
-
-def _ome_pixel_size(tiff: Any) -> PixelSize | None:
-    found = dict(re.findall(r'PhysicalSize(\w+)="([^"]*)"', tiff.ome_metadata or "")[::-1])
-    if "X" not in found:
-        return None
-    import html
-
-    unit = html.unescape(found.get("XUnit", "µm"))
-    return PixelSize(float(found["X"]), float(found.get("Y", found["X"])), unit)
-
-
-def _tagged_pixel_size(tiff: Any, page: Any) -> PixelSize | None:
-    x_count, x_length = page.tags.valueof("XResolution", (0, 0))
-    y_count, y_length = page.tags.valueof("YResolution", (x_count, x_length))
-    if not (x_count and y_count and x_length):
-        return None
-    x, y = x_length / x_count, y_length / y_count
-    unit = str((tiff.imagej_metadata or {}).get("unit", "pixel"))
-    if not unit.startswith("pixel"):
-        return PixelSize(x, y, unit)
-    if page.resolutionunit == RESUNIT.CENTIMETER:
-        return PixelSize(x, y, "cm") if x >= 1e-3 else PixelSize(x * 1e4, y * 1e4, "µm")
-    if page.resolutionunit == RESUNIT.INCH and round(1 / x) not in _PLACEHOLDER_DPI:
-        return PixelSize(x * 25.4, y * 25.4, "mm")
-    return None
 
 
 def encode_tiff(frames: Sequence[Image]) -> bytes:
@@ -250,9 +224,8 @@ def _write_hyperstack(writer: Any, frames: Sequence[Image], is_rgb: bool) -> Non
         planes = (f.samples[..., channel] for f in frames for channel in range(first.channels))
     metadata = {"axes": axes}
     if size:
-        metadata["unit"] = (
-            "um" if size.unit == "µm" else size.unit.encode("unicode_escape").decode()
-        )
+        escaped = (c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in size.unit)
+        metadata["unit"] = "um" if size.unit == "µm" else "".join(escaped)
     writer.write(
         planes,
         shape=(len(frames), *shape),
@@ -270,8 +243,7 @@ def _write_page(writer: Any, frame: Image) -> None:
     extra = ["unspecified"] * (0 if colours == 3 else colours - 1) + [
         "unassalpha"
     ] * frame.has_alpha
-    per_cm = {"nm": 1e7, "µm": 1e4, "mm": 10, "cm": 1, "m": 0.01, "inch": 1 / 2.54}
-    scale = size and per_cm.get(size.unit)
+    scale = size and size.unit in MICROMETRES_IN and 1e4 / MICROMETRES_IN[size.unit]
     writer.write(
         frame.pixels,
         photometric="rgb" if colours == 3 else "minisblack",

@@ -14,6 +14,15 @@ def written(array, **settings):
     return buffer.getvalue()
 
 
+def imagej(**metadata):
+    return {"imagej": True, "resolution": (2, 2), "metadata": metadata}
+
+
+def printed(tag, text):
+    """An instrument's own record, beside the resolution of a printout."""
+    return {"resolution": (300, 300), "extratags": [(tag, "s", 0, text, True)]}
+
+
 def stack(data):
     return np.array([frame.pixels for frame in read_frames(data)])
 
@@ -78,12 +87,36 @@ def test_stored_values_become_what_a_viewer_shows(array, settings, expected):
         ({"ome": True, "metadata": {"PhysicalSizeX": 3, "PhysicalSizeY": 2}}, (3, 2, "µm")),
         ({"resolution": (254, 254), "resolutionunit": "inch"}, (0.1, 0.1, "mm")),
         ({"resolution": (72, 72), "resolutionunit": "inch"}, None),
+        ({"resolution": (28.35, 28.35), "resolutionunit": "centimeter"}, None),
+        ({"resolution": (2e4, 2e4), "resolutionunit": "centimeter"}, (0.5, 0.5, "µm")),
+        (imagej(unit="\\u00B5m"), (0.5, 0.5, "µm")),
+        (imagej(unit="Micrometers"), (0.5, 0.5, "µm")),
+        (imagej(unit="\\u00C5"), (0.5, 0.5, "Å")),
+        (imagej(unit="nm", yunit="um"), (0.5, 500, "nm")),
+        (imagej(unit="pixels"), None),
+        (printed(34682, "[Scan]\nPixelWidth=2.5e-007\nPixelHeight=5e-007\n"), (0.25, 0.5, "µm")),
+        (printed(34118, "AP_IMAGE_PIXEL_SIZE\nImage Pixel Size = 4.5 nm\n"), (4.5, 4.5, "nm")),
+        ({"description": "Aperio Image Library\n|AppMag = 20|MPP = 0.499"}, (0.499, 0.499, "µm")),
         ({}, None),
     ],
 )
 def test_pixel_size_comes_from_a_calibration_and_not_from_a_placeholder(noise, settings, expected):
     size = read_image(written(noise(4, 5), **settings)).pixel_size
     assert (size and (round(size.x, 9), round(size.y, 9), size.unit)) == expected
+
+
+def test_each_image_of_an_ome_file_has_its_own_pixel_size(noise):
+    buffer = io.BytesIO()
+    with tifffile.TiffWriter(buffer, ome=True) as writer:
+        for side in 0.25, 2:
+            writer.write(noise(4, 5), metadata={"PhysicalSizeX": side, "PhysicalSizeY": side})
+    assert [frame.pixel_size.x for frame in read_frames(buffer.getvalue())] == [0.25, 2]
+
+
+def test_fijis_inverting_table_does_not_invert_a_mask():
+    mask = np.uint8([[0, 255]])
+    data = written(mask, photometric="miniswhite", description="ImageJ=1.54f\n", metadata=None)
+    assert read_image(data).pixels.tolist() == mask.tolist()
 
 
 def test_pages_of_different_sizes_are_all_frames(noise):
