@@ -128,12 +128,12 @@ def three_phases(levels, shares, grain, blur, noise) -> tuple[np.ndarray, np.nda
 def areas() -> None:
     def row(kind: str, phases: tuple) -> tuple:
         picture, truth = three_phases(LEVELS[kind], *phases)
-        results = (segmenter.segment(picture, method="kmeans", k=3, smooth=s) for s in (0, 2))
+        results = (segmenter.segment(picture, method="kmeans", k=3, smooth=s) for s in (None, 0, 2))
         errors = (f"{100 * abs(result.measurements.share - truth).max():.2f}" for result in results)
         return kind, *phases[1:], *errors
 
     print("Three phases by k-means: the worst error of a share, in percentage points.\n")
-    header = ["image", "grain", "blur", "noise", "no clean-up", "--smooth 2"]
+    header = ["image", "grain", "blur", "noise", "default", "--smooth 0", "--smooth 2"]
     print_table(header, (row(kind, phases) for kind in LEVELS for phases in PHASES))
 
 

@@ -5,7 +5,7 @@ stains or phases, use -m kmeans -k N; add --shared, so that a class is the same 
 
 examples:
   segmenter segment photo.jpg --detail 0.7
-  segmenter segment slide.tif -m kmeans -k 3 --smooth 2 --save labels,overlay,csv
+  segmenter segment slide.tif -m kmeans -k 3 --save labels,overlay,csv
   segmenter segment leaves/ --shared -k 4 --background white -o measured/
   segmenter segment first.png -k 6 --merge 1+2 --rename 1=stain --save-model stain.json
   segmenter segment slides/ --model stain.json

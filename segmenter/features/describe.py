@@ -40,7 +40,7 @@ class Features:
     def at(self, scene: Scene, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """Each feature but deep, (n, width) float32, at the used pixels with these flat indices."""
         if self.names == ("colour",):
-            return {"colour": self.colour(_values_at(scene, pixels))}
+            return {"colour": self.colour(scene.values_at(pixels))}
         height, width = scene.shape
         rows, columns = np.divmod(pixels, width)
         found = {}
@@ -48,7 +48,7 @@ class Features:
             rows, columns = rows - rows % self.block, columns - columns % self.block
             found["colour"], found["blocks"] = self._blocks(scene, rows, columns)
         elif "colour" in self.names:
-            found["colour"] = self.colour(_values_at(scene, pixels))
+            found["colour"] = self.colour(scene.values_at(pixels))
         if "position" in self.names:
             found["position"] = np.stack(
                 [columns, rows], axis=1, dtype=np.float32, casting="unsafe"
@@ -75,7 +75,7 @@ class Features:
         down, across = np.divmod(np.arange(self.block**2), self.block)
         pixels = np.minimum(top[:, None] + down, height - 1) * width
         pixels += np.minimum(left[:, None] + across, width - 1)
-        values = _values_at(scene, pixels)
+        values = scene.values_at(pixels)
         if scene.mask is None:
             blocks = self.colour(values)
             return np.einsum("npc->nc", blocks) / self.block**2, blocks.reshape(len(top), -1)
@@ -100,11 +100,6 @@ def choose_space(scene: Scene, asked: str, *, shared: bool = False) -> str:
             return "raw"
         raise SegmenterError(f"{asked} needs three channels, not {scene.channels}; use --space raw")
     return asked
-
-
-def _values_at(scene: Scene, pixels: np.ndarray) -> np.ndarray:
-    samples = scene.image.samples.reshape(-1, scene.image.channels)
-    return samples.take(pixels, axis=0)[..., : scene.channels]
 
 
 def _texture(scene: Scene) -> np.ndarray:

@@ -35,6 +35,10 @@ class Reduction:
     share_deep: bool = True
     """Whether cells with no clear border between them share their deep features."""
 
+    @property
+    def by_cells(self) -> bool:
+        return self.kind in CELL_REDUCTIONS
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -61,7 +65,7 @@ class WeightedPoints:
 def gather(scene: Scene, reduction: Reduction, rows: int | None = None) -> Sample:
     """The raw features of every cell, or of at most about `rows` colours or pixels."""
     features = reduction.features
-    if reduction.kind in CELL_REDUCTIONS:
+    if reduction.by_cells:
         return _describe_cells(scene, reduction)
     if rows is None:
         affordable = _SAMPLE_VALUES // (scene.channels * features.tile**2)
@@ -86,7 +90,8 @@ def reduce(
             groups, spacing = lattice_cells(points, reduction.count)
         else:
             if distinct_rows(points, reduction.count) is None:
-                points, weights = thin(points, weights, reduction.count, reduction.seed)
+                rows, weights = draw_rows(weights, reduction.count, reduction.seed)
+                points = points[rows]
             groups, _ = lattice_cells(points, len(points))
         points, weights = pool(points, weights, groups)
 
@@ -110,19 +115,15 @@ def draw_rows(weights: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarra
     if len(weights) <= count:
         return np.arange(len(weights)), weights
     running = np.cumsum(weights)
-    stratum = running[-1] / count
-    places = (np.arange(count) + np.random.default_rng(seed).random(count)) * stratum
+    places = _stratified(running[-1], count, seed)
     drawn = np.minimum(np.searchsorted(running, places), len(weights) - 1)
     rows, times = np.unique(drawn, return_counts=True)
-    return rows, times * stratum
+    return rows, times * (running[-1] / count)
 
 
-def thin(
-    points: np.ndarray, weights: np.ndarray, count: int, seed: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
-    """At most `count` of the weighted points, standing for all."""
-    rows, weights = draw_rows(weights, count, seed)
-    return points[rows], weights
+def _stratified(total: float, count: int, seed: int) -> np.ndarray:
+    """One random place in each of `count` equal parts of the range from 0 to `total`."""
+    return (np.arange(count) + np.random.default_rng(seed).random(count)) * (total / count)
 
 
 def _spread_pixels(scene: Scene, count: int, seed: int) -> np.ndarray:
@@ -131,8 +132,7 @@ def _spread_pixels(scene: Scene, count: int, seed: int) -> np.ndarray:
     if total <= count:
         chosen = np.arange(total)
     else:
-        places = (np.arange(count) + np.random.default_rng(seed).random(count)) * (total / count)
-        chosen = np.minimum(places.astype(np.int64), total - 1)
+        chosen = np.minimum(_stratified(total, count, seed).astype(np.int64), total - 1)
     return chosen if scene.mask is None else np.flatnonzero(scene.mask)[chosen]
 
 

@@ -75,6 +75,11 @@ class Scene:
         """The mask as kernels take it: one dimension, and empty if every pixel is used."""
         return np.empty(0, bool) if self.mask is None else self.mask.reshape(-1)
 
+    def values_at(self, pixels: np.ndarray) -> np.ndarray:
+        """The channels other than alpha, as one more axis, at these flat indices."""
+        samples = self.image.samples.reshape(-1, self.image.channels)
+        return samples.take(pixels, axis=0)[..., : self.channels]
+
     @cached_property
     def is_flat(self) -> bool:
         """Whether every pixel in use has the same value."""

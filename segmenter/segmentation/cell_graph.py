@@ -24,7 +24,7 @@ def cell_graph(problem: Problem, by_borders: bool) -> Graph:
     scene, cells = problem.scene, problem.cells
     assert scene is not None and cells is not None
     if by_borders:
-        key = "open borders", cells.tobytes()
+        key = "open borders", cells.tobytes(), problem.deep is not None and problem.deep.tobytes()
         pairs, lengths, openness = scene.cached(key, lambda: _judge_borders(problem))
     else:
         borders = adjacency(cells)
@@ -39,7 +39,7 @@ def _judge_borders(problem: Problem) -> tuple[np.ndarray, ...]:
     scene = problem.scene
     assert scene is not None
     evidence = gather_evidence(scene.picture, scene.picture_mask, problem.cells)
-    outlines = _joining_heights(merge_regions(evidence), evidence.pairs)
+    outlines = _joining_heights(merge_regions(evidence, problem.deep), evidence.pairs)
     openness = (1 - border_strengths(evidence)) ** _BORDER_POWER * (1 - outlines) ** _OUTLINE_POWER
     return evidence.pairs, evidence.lengths, openness
 

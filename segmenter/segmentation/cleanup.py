@@ -9,11 +9,10 @@ from ..image.model import strip_height
 from ..jit import kernel
 from ..progress import checkpoint
 from ..threads import map_chunks
-from .measure import measure
+from .measure import measure_roughly
 
 _WIDEST_VOTE = 4  # samples on either side; a larger radius spreads them out
 _TOLERANCE = 12.0  # a neighbour this many within-class variances away has a quarter of a vote
-_SAMPLE_SIDE = 512
 _UNSEEN, _QUEUED, _SETTLED = 0, 1, 2
 
 
@@ -25,10 +24,10 @@ def smooth_labels(labels: np.ndarray, guide: np.ndarray, radius: int) -> np.ndar
     """
     labels = np.require(labels, requirements=["C", "W"])
     guide = np.require(guide, requirements=["C", "W"]).reshape(*labels.shape, -1)
-    count, step = int(labels.max()), max(1, math.isqrt(labels.size) // _SAMPLE_SIDE)
+    count = int(labels.max())
     if radius < 1 or count < 2:
         return labels
-    classes = measure(labels[::step, ::step], guide[::step, ::step], count)
+    classes = measure_roughly(labels, guide, count)
     variance = np.nansum(classes.spread**2 * classes.share[:, None], axis=0)
     scale = 1 / (_TOLERANCE * len(variance) * np.maximum(variance, 1e-60))
     places = np.unique(np.rint(np.linspace(-radius, radius, 2 * _WIDEST_VOTE + 1)).astype(np.int64))

@@ -142,5 +142,7 @@ class Method:
     """Whether, with these options, `fit` needs `problem.cells`."""
     local: Callable[[Any], bool] = _never
     """Whether, with these options, the classes mean nothing in another image."""
+    own_evidence: Callable[[Any], bool] = _never
+    """Whether, with these options, it goes by the fitted linkage and not by the points."""
     predictor: type[Any] = NearestCentre
     """The class of `Clustering.predictor`, for loading saved models."""

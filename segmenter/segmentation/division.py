@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..features.few_centres import are_few, paint_nearest
 from ..features.paint import paint_cells, paint_pixels, paint_points
-from ..features.reduce import CELL_REDUCTIONS, Reduction, WeightedPoints, gather, reduce
+from ..features.reduce import Reduction, WeightedPoints, gather, reduce
 from ..features.scene import Scene
 from .classes import default_classes
 from .classifier import make_classifier
@@ -30,7 +30,7 @@ class Division:
 
     @property
     def by_cells(self) -> bool:
-        return self.model.reduction.kind in CELL_REDUCTIONS
+        return self.model.reduction.by_cells
 
     @cached_property
     def reduced(self) -> WeightedPoints:

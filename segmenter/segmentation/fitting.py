@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..errors import UsageError
+from ..features.adjacency import connected_pieces
 from ..features.describe import Features, choose_space
 from ..features.lattice import distinct_rows, pool
 from ..features.options import FeatureWeights
@@ -90,7 +91,7 @@ def fit(
         scene=scene,
         deep=reduced.deep,
     )
-    plain = _plain_labels(problem, method, method.local(own_options), options.k == "auto")
+    plain = _plain_labels(problem, method, method.local(own_options), options)
     if plain is not None:
         centres, _ = pool(problem.points, problem.weights, plain)
         return Fit(Clustering(labels=plain), plain, np.arange(len(centres)), NearestCentre(centres))
@@ -132,17 +133,38 @@ def _class_count(method: Method, options: SegmentOptions) -> int | None:
     return _count_at(options.detail)
 
 
-def _plain_labels(problem: Problem, method: Method, local: bool, auto: bool) -> np.ndarray | None:
+def _plain_labels(
+    problem: Problem, method: Method, local: bool, options: SegmentOptions
+) -> np.ndarray | None:
     """The answer, if it is one class, or a class for each distinct point; else None."""
     count = len(problem.points)
     flat = problem.scene is not None and problem.scene.is_flat
     one_asked = problem.k == 1 and (count <= 2 or not method.tree)
     if flat or one_asked or distinct_rows(problem.points, 1) is not None:
         return np.zeros(count, np.int32)
-    enough = MOST_AUTO_CLASSES if auto else problem.k or 2
-    if local:  # equal points far apart may well be different classes
-        return np.arange(count, dtype=np.int32) if count <= enough else None
-    return distinct_rows(problem.points, enough)
+    enough = MOST_AUTO_CLASSES if options.k == "auto" else problem.k or 2
+    if not local:
+        return distinct_rows(problem.points, enough)
+    # Equal points far apart may well be different classes.
+    count_is_open = not isinstance(options.k, int) and options.detail is None
+    if (
+        count_is_open
+        and not method.tree
+        and (patches := _even_patches(problem, enough)) is not None
+    ):
+        return patches
+    return np.arange(count, dtype=np.int32) if count <= enough else None
+
+
+def _even_patches(problem: Problem, most: int) -> np.ndarray | None:
+    """Each cell's patch, if the image is made of at most `most` patches of equal cells."""
+    kinds, cells = distinct_rows(problem.points, most), problem.cells
+    if kinds is None or cells is None:
+        return None
+    patches, owners = connected_pieces(np.append(kinds, -1)[cells])
+    labels = np.empty_like(kinds)
+    labels[cells[cells >= 0]] = patches[cells >= 0]
+    return np.unique(labels, return_inverse=True)[1] if len(owners) <= most else None
 
 
 def _choose_k(

@@ -47,6 +47,10 @@ def _read_mask(source: Any, image: Image) -> np.ndarray:
             f"{image.name}: it is {image.width} x {image.height} pixels but the mask is "
             f"{mask.width} x {mask.height}; give a mask of the same size"
         )
+    if mask.colour.shape[2] not in (1, 3):
+        raise SegmenterError(
+            f"{image.name}: the mask has {mask.colour.shape[2]} channels; give a grey or colour one"
+        )
     opaque = True if mask.alpha is None else mask.alpha > mask.peak / 2
     level = np.fmax.reduce(mask.colour, axis=2)
     inside = level > _black_level(level)

@@ -12,6 +12,7 @@ from ..threads import map_chunks
 
 # The columns of the table of sums. Each channel's sum and sum of squares follow them.
 _PIXELS, _X, _Y, _EXITS, _CHANNELS = 0, 1, 2, 3, 7
+_ROUGH_SIDE = 512
 _TABLE_ROWS_AT_ONCE = 100_000  # over all chunks, each of which has a table of its own
 
 
@@ -69,6 +70,12 @@ def measure(
         centroid=table[:, [_X, _Y]] / divisor,
         perimeter=(table[:, _EXITS:_CHANNELS] * _crofton_weights(pixel_size)).sum(axis=1),
     )
+
+
+def measure_roughly(labels: np.ndarray, samples: np.ndarray, count: int) -> Measurements:
+    """As `measure`, on every few pixels of a large image: enough for shares, means and spreads."""
+    step = max(1, math.isqrt(labels.size) // _ROUGH_SIDE)
+    return measure(labels[::step, ::step], samples[::step, ::step], count)
 
 
 def _crofton_weights(pixel_size: PixelSize | None) -> np.ndarray:

@@ -91,7 +91,7 @@ class PipelineOptions(Options):
         None,
         Number(0, 32, whole=True),
         "Smooth the labels over this radius, keeping to edges, and dissolve the false rims that "
-        "blur leaves between classes. Use 2 to measure areas.",
+        "blur leaves between classes. By default 2 if the image shows such rims, else 0.",
     )
     min_size: int | None = _more(
         None, Number(0, whole=True), "Give regions of fewer pixels than this to their neighbours."
@@ -138,11 +138,8 @@ class PipelineOptions(Options):
         if self.method != "auto":
             return self.method
         carry_over = carry_over or self.shared or self.save_model is not None
-        names = set(dict(self.features or ()))
-        own_features = (
-            bool(names - {"colour"}) and "deep" not in names
-        )  # regions would not use them
-        return "kmeans" if carry_over or own_features else "regions"
+        beyond_regions = dict(self.features or ()).keys() - {"colour", "deep"}
+        return "kmeans" if carry_over or beyond_regions else "regions"
 
     def method_options(self, name: str) -> Options:
         """The options that the method called `name` declares, with the values given here."""
@@ -153,22 +150,42 @@ class PipelineOptions(Options):
         """Refuse any of the `given` options that has been set but would have no effect."""
         changed = self.changed()
         for entry in declared(type(self)):
-            if entry.name not in given or entry.name not in changed:
-                continue
-            if self.model is not None and entry.name not in WITH_MODEL:
-                raise UsageError(f"a saved model is applied as it is, so leave out {entry.flag}")
-            users = entry.when.get("method")
-            if users and self.method != "all" and self.method_name() not in users:
-                names = " or ".join(name for name in users if name != "auto")
-                raise UsageError(f"{entry.flag} is an option of {names}; choose that with -m")
+            if entry.name in given and entry.name in changed and (why := self._why_unused(entry)):
+                raise UsageError(why)
+
+    def _why_unused(self, entry: Option) -> str | None:
+        features = dict(self.features or ())
         needs = {
             "unit": ("--pixel-size", self.pixel_size),
             "tolerance": ("--background", self.background or self.model),
-            "block": ("--features blocks", dict(self.features or ()).get("blocks")),
+            "block": ("--features blocks", features.get("blocks")),
+            "deep_model": ("--features deep", features.get("deep") or self.model),
         }
-        for name, (other, value) in needs.items():
-            if name in given and name in changed and value is None:
-                raise UsageError(f"--{name} has no effect without {other}")
+        if self.model is not None and entry.name not in WITH_MODEL:
+            return f"a saved model is applied as it is, so leave out {entry.flag}"
+        if entry.name in needs and needs[entry.name][1] is None:
+            return f"{entry.flag} has no effect without {needs[entry.name][0]}"
+        if self.method == "all":
+            is_idle = entry.name in (*EDITS, "save", "opacity", "pixel_size")
+            return f"all writes one sheet, so {entry.flag} has no effect" if is_idle else None
+
+        name = self.method_name()
+        if name not in (users := entry.when.get("method", (name,))):
+            names = " or ".join(user for user in users if user != "auto")
+            return f"{entry.flag} is an option of {names}; choose that with -m"
+        method, own = get_method(name), self.method_options(name)
+        conditions = next((e.when for e in declared(method.options) if e.name == entry.name), {})
+        for other, wanted in conditions.items():
+            if getattr(own, other) not in wanted:
+                values = "" if wanted == (True,) else " " + " or ".join(wanted)
+                return f"with {name}, {entry.flag} has no effect without --{other}{values}"
+        on_points = entry.name in ("space", "pca") or (
+            entry.name == "features" and features.keys() - {"colour", "deep"}
+        )
+        if on_points and method.own_evidence(own):
+            way = "add --no-borders" if hasattr(own, "borders") else "use a method such as kmeans"
+            return f"{name} weighs colour and texture by its own rule, not by {entry.flag}; {way}"
+        return None
 
     def unedited(self) -> Self:
         """These settings without the edits, which hold only for the classes of one fit."""

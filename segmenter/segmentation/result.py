@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..features.scene import Memo
 from ..image import Image, PixelSize, display_range, preview
 from ..progress import checkpoint
-from . import charts, rows, views
+from . import blur, charts, remarks, rows, views
 from .classes import SegmentClass, default_colour
 from .contract import Chart
 from .division import Division
@@ -39,7 +39,6 @@ class Segmentation:
         self._workspace = workspace
         self._model = division.model.edited(options)
         self.connected = bool(self._model.settings.get("connected"))
-        self._tidying = tuple(self._model.settings.get(name, 0) for name in ("smooth", "min_size"))
 
     def __repr__(self) -> str:
         return f"<Segmentation of {self.image.name} by {self.method}>"
@@ -55,6 +54,17 @@ class Segmentation:
             return _clean_up(self.division.paint_ids(self._id_of_part), self.image, *self._tidying)
 
         return self._kept("labels", label)
+
+    @cached_property
+    def _settled_model(self) -> Model:
+        """The model, with any clean-up that the image calls for. A saved one has its own."""
+        if self.division.fit is None:
+            return self._model
+        return blur.allowing_for_blur(self._model, partial(blur.transects, self.division.scene))
+
+    @property
+    def _tidying(self) -> tuple[int, ...]:
+        return tuple(self._settled_model.settings.get(name, 0) for name in ("smooth", "min_size"))
 
     @cached_property
     def _kept(self) -> Memo:
@@ -113,11 +123,7 @@ class Segmentation:
     @property
     def notes(self) -> list[str]:
         """Whatever the user might not expect of this result."""
-        found = sum(entry.name != "noise" for entry in self.division.model.classes)
-        asked = self.options.k
-        if self.division.fit is not None and isinstance(asked, int) and found < asked:
-            return [f"found {found} of the {asked} classes asked for"]
-        return []
+        return list(remarks.remarks(self, sharpened=self._settled_model is not self._model))
 
     # Measurements
 
@@ -224,7 +230,7 @@ class Segmentation:
         """What to save, or pass as `model=`, to find the same classes in other images."""
         if self.division.fit is not None:
             require_carry_over(self.options, self.method)
-        return self._model
+        return self._settled_model
 
     # Edits. Each takes ids as they are in `classes`.
 

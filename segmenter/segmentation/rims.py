@@ -4,19 +4,16 @@ Where a dark material meets a bright one, blur leaves a line of pixels with the 
 material that lies between them. Every border then adds to that third one's area.
 """
 
-import math
-
 import numpy as np
 
 from ..image.model import strip_height
 from ..jit import kernel
 from ..threads import map_chunks
-from .measure import measure
+from .measure import measure_roughly
 
-_SAMPLE_SIDE = 512
 # A class is a blend of two others if it is nearer than this to the line between their means,
 # as a share of that line's length.
-_OFF_LINE = 0.25
+OFF_LINE = 0.25
 
 
 def remove_rims(labels: np.ndarray, samples: np.ndarray, channels: int, width: int) -> np.ndarray:
@@ -25,11 +22,11 @@ def remove_rims(labels: np.ndarray, samples: np.ndarray, channels: int, width: i
     Each pixel of such a band joins the side that it is more like, in the first `channels` of
     `samples`. Ids start at 1, and 0 takes no part.
     """
-    count, step = int(labels.max()), max(1, math.isqrt(labels.size) // _SAMPLE_SIDE)
+    count = int(labels.max())
     if count < 3:
         return labels
     means = np.full((count + 1, channels), np.nan)
-    means[1:] = measure(labels[::step, ::step], samples[::step, ::step], count).mean[:, :channels]
+    means[1:] = measure_roughly(labels, samples, count).mean[:, :channels]
     resolved = labels.copy()
     map_chunks(
         lambda top, bottom: _resolve(labels, samples, means, width, top, bottom, resolved),
@@ -81,6 +78,6 @@ def _resolve(
                     distance += offset * offset
                     pixel_along += line * (samples[y, x, channel] - origin)
                 off_line = distance - along * along / length
-                if 0 < along < length and off_line < _OFF_LINE**2 * length:
+                if 0 < along < length and off_line < OFF_LINE**2 * length:
                     resolved[y, x] = second if 2 * pixel_along > length else first
                     break

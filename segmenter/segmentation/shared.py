@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import SegmenterError
-from ..features.reduce import CELL_REDUCTIONS, Reduction, Sample, draw_rows, gather, reduce
+from ..features.reduce import Reduction, Sample, draw_rows, gather, reduce
 from ..image import ImageSource
-from . import fitting
+from . import blur, fitting
 from .division import unedited_model
 from .model import Model, PixelType, require_carry_over
 from .options import SegmentOptions
@@ -28,6 +28,7 @@ class ImageSample:
     pixel_type: PixelType
     reduction: Reduction
     rows: Sample | None
+    transects: np.ndarray
 
 
 def sample(image: ImageSource, options: SegmentOptions, image_count: int) -> ImageSample:
@@ -37,14 +38,15 @@ def sample(image: ImageSource, options: SegmentOptions, image_count: int) -> Ima
     scene = Workspace(image).scene(options)
     reduction = fitting.plan_reduction(scene, options, name, shared=True)
     pixel_type = PixelType.of(scene.image)
+    transects = blur.transects(scene, max(blur.TRANSECTS // image_count, 2))
     if not scene.pixel_count:
-        return ImageSample(pixel_type, reduction, None)
+        return ImageSample(pixel_type, reduction, None, transects)
     gathered = gather(scene, reduction, max(_ROWS // image_count, 1))
     width = sum(values.shape[1] for values in gathered.raw.values())
     count = max(min(_ROWS, _VALUES // width) // image_count, 1)
     rows, weights = draw_rows(gathered.weights, count, options.seed)
     raw = {feature: values[rows] for feature, values in gathered.raw.items()}
-    return ImageSample(pixel_type, reduction, Sample(raw, weights))
+    return ImageSample(pixel_type, reduction, Sample(raw, weights), transects)
 
 
 def fit(samples: Iterable[ImageSample], options: SegmentOptions) -> Model:
@@ -61,14 +63,17 @@ def fit(samples: Iterable[ImageSample], options: SegmentOptions) -> Model:
     reduction, name = samples[0].reduction, options.method_name(carry_over=True)
 
     pooling = reduction
-    if reduction.kind in CELL_REDUCTIONS:  # cells of different images have no layout in common
+    if reduction.by_cells:  # cells of different images have no layout in common
         count = max(reduction.count, get_method(name).max_points)
         pooling = dataclasses.replace(reduction, kind="pixels", count=count)
     joined = _join([entry.rows for entry in samples if entry.rows])
     reduced = reduce(joined, pooling, pixel_type.channels)
     fitted = fitting.fit(reduced, options, name)
     model, _ = unedited_model(fitted, reduced, reduction, pixel_type, options, name)
-    return model.edited(options)
+    runs = np.concatenate(sorted((entry.transects for entry in samples), key=np.ndarray.tobytes))
+    return blur.allowing_for_blur(
+        model.edited(options), lambda count: runs[:: len(runs) // count | 1]
+    )
 
 
 def fit_pages(pages: Iterable[ImageSource], page_count: int, options: SegmentOptions) -> Model:

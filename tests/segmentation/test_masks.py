@@ -84,3 +84,8 @@ def test_infinity_is_left_out():
 def test_a_mask_that_cannot_be_used_is_explained(bands, settings, message):
     with pytest.raises(SegmenterError, match=message):
         segment(bands(), **settings)
+
+
+def test_a_mask_of_many_channels_is_refused_and_not_flattened(bands):
+    with pytest.raises(SegmenterError, match="mask has 5 channels"):
+        segment(bands(), mask=np.ones((40, 64, 5), np.uint8))

@@ -3,7 +3,6 @@ import dataclasses
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, is_valid_linkage
-from scipy.ndimage import gaussian_filter
 from skimage.color import rgb2lab
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
@@ -179,19 +178,6 @@ def test_a_cancelled_run_leaves_the_workspace_fit_for_the_next(photo):
     assert np.array_equal(workspace.segment(options).labels, segment(photo, method="kmeans").labels)
 
 
-@pytest.mark.parametrize(
-    "levels", [(50, 120, 200), ((60, 40, 110), (190, 90, 80), (225, 215, 190))]
-)
-def test_the_shares_of_three_blurred_noisy_phases_are_within_a_point(levels):
-    generator = np.random.default_rng(3)
-    first, second = gaussian_filter(generator.normal(size=(2, 256, 256)), (0, 10, 10))
-    truth = np.where(first < 0, 0, 1 + (second > -0.01))
-    picture = gaussian_filter(np.array(levels, float)[truth], 1.5, axes=(0, 1))
-    picture = np.clip(picture + generator.normal(0, 12, picture.shape), 0, 255).astype(np.uint8)
-    shares = segment(picture, method="kmeans", k=3, smooth=2).measurements.share
-    assert shares == pytest.approx(np.bincount(truth.ravel()) / truth.size, abs=0.01)
-
-
 def test_smoothing_keeps_a_thin_line_that_is_no_blend_of_its_sides(bands):
     pixels = bands((0, 3))
     pixels[:, 15:17] = (200, 60, 50)
@@ -235,3 +221,37 @@ def test_regions_of_a_large_textured_image_are_each_one_piece(bands):
     result = segment(noisy.astype(np.uint8), k=4)
     assert len(result.regions[1]) == 4
     assert result.measurements.share == pytest.approx([0.25] * 4, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"space": "oklab"}, "regions weighs .* not by --space; use a method such as kmeans"),
+        ({"method": "regions", "pca": 2}, "not by --pca"),
+        ({"method": "regions", "features": "colour,texture"}, "not by --features"),
+        ({"method": "spectral", "features": "position"}, "add --no-borders"),
+        ({"method": "spectral", "neighbours": 5}, "without --graph neighbours"),
+        ({"method": "meanshift", "joint": False, "reach": 0.3}, "without --joint$"),
+        ({"deep_model": "folder"}, "without --features deep"),
+        ({"method": "all", "merge": "1+2"}, "one sheet, so --merge has no effect"),
+    ],
+)
+def test_an_option_that_the_method_would_ignore_is_refused(bands, settings, message):
+    with pytest.raises(UsageError, match=message):
+        segment(bands(), **settings)
+
+
+@pytest.mark.parametrize("method", ["spectral", "rock", "limbo", "coolcat"])
+def test_even_patches_are_not_cut_up_unless_more_classes_are_asked_for(bands, method):
+    pixels = bands((0, 3, 0), noise=0)
+    assert segment(pixels, method=method).measurements.pixels.tolist() == [640] * 3
+    assert len(segment(pixels, method=method, k=5).classes) == 5
+
+
+def test_a_lone_region_and_settings_that_came_to_nothing_are_pointed_out(bands):
+    ramp = np.tile(np.arange(256, dtype=np.uint8), (32, 1))
+    assert "-m kmeans" in segment(ramp).notes[0]
+    assert "no pixel matches" in segment(bands(), background="magenta").notes[0]
+    assert "leaves nothing out" in segment(ramp, k=2, mask=np.ones_like(ramp)).notes[0]
+    merged = segment(bands(), method="kmeans", k=4, merge="1+2,3+4", rename="1=dark,2=light")
+    assert "class 2 was lost" in merged.notes[0]

@@ -39,4 +39,5 @@ METHOD = Method(
     tree=True,
     spatial=lambda options: True,
     local=lambda options: True,
+    own_evidence=lambda options: True,
 )

@@ -119,4 +119,5 @@ METHOD = Method(
     choose_k=by_eigengap,
     spatial=lambda options: options.graph == "adjacency",
     local=lambda options: options.graph == "adjacency",
+    own_evidence=lambda options: options.graph == "adjacency" and options.borders,
 )
