@@ -36,7 +36,7 @@ _INVISIBLE = 0.002  # about half a level in 255: errors this small need no dithe
 _BAND_ROWS, _BANDS_AT_ONCE = 64, 4
 _LEAD_IN = 4  # rows above a band that are dithered only so that no seam shows
 _WINDOW = 32_000  # as far back as deflate can copy from
-_STRETCH = 128  # pixels; most stretches of a graphic are flat, and need no points
+_STRETCH = 128  # pixels; most stretches of a graphic are flat, and are passed over
 _PAIRS = 1 << 12
 _MARGIN = 5  # pixels after each row: room for a whole vector
 _KEEP = 256  # added to the nearest entry of a pixel that takes no noise
@@ -50,6 +50,7 @@ class _Rows(NamedTuple):
     carry: np.ndarray  # the share of its error that a pixel passes on
     masking: np.ndarray  # how much more error than a smooth pixel it hides
     anchors: np.ndarray  # its nearest entry
+    is_dithered: np.ndarray  # (stretches, bands): whether any pixel is
 
 
 class _Copies(NamedTuple):
@@ -79,7 +80,8 @@ def diffuse(
         tops, count = np.clip(firsts - _LEAD_IN, 0, height - depth), len(firsts)
         size = count * (width + _MARGIN)
         (targets, errors), (carry, masking) = np.zeros((2, 4 * size), f32), np.zeros((2, size), f32)
-        rows = _Rows(targets, errors, carry, masking, np.zeros(size, np.int32))
+        is_dithered = np.zeros((math.ceil(width / _STRETCH), count), bool)
+        rows = _Rows(targets, errors, carry, masking, np.zeros(size, np.int32), is_dithered)
         copies = _Copies(np.zeros(count * _PAIRS, np.int64), *np.zeros((2, count), np.int64))
         out = np.zeros(1 + count * depth * width, np.uint8)  # the first pixel has one to its left
         _diffuse(pixels, nearest, tops, linear_table(), neighbours, settings, rows, copies, out)
@@ -92,7 +94,7 @@ def diffuse(
     return indices
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _diffuse(
     pixels: np.ndarray,
     nearest: np.ndarray,
@@ -110,20 +112,44 @@ def _diffuse(
     for row in range(band_size // width):
         for band in range(len(tops)):
             y, start = tops[band] + row, band * (width + _MARGIN)
-            targets, errors = rows.targets[4 * start :], rows.errors[4 * start :]
-            carry, masking, anchors = rows.carry[start:], rows.masking[start:], rows.anchors[start:]
-            _hold_back(pixels, y, strength, error, carry, masking)
             for j in range(4):
-                errors[4 * width + 4 + j] = 0
+                rows.errors[4 * (start + width + 1) + j] = 0
             for left in range(0, width, _STRETCH):
                 colours, entries = pixels[y][left : left + _STRETCH], nearest[y][left:]
-                if _anchor(colours, entries, neighbours.colours, masking[left:], anchors[left:]):
-                    stretch, above = targets[4 * left :], errors[4 * left :]
-                    fill_points(colours, linear, neighbours.straight, stretch)
-                    for i in range(4 * len(colours)):
-                        beside = f32(1 / 16) * above[i] + f32(3 / 16) * above[i + 8]
-                        stretch[i] += beside + f32(5 / 16) * above[i + 4]
-        _choose(neighbours, price, error, rows, copies, out, 1 + row * width, band_size, width)
+                is_dithered = _has_error(colours, entries, neighbours.colours)
+                rows.is_dithered[left // _STRETCH, band] = is_dithered
+                if not is_dithered:
+                    _copy(entries, out[1 + band * band_size + row * width + left :], len(colours))
+                    continue
+                at = start + left
+                _hold_back(pixels, y, left, strength, error, rows.carry[at:], rows.masking[at:])
+                _anchor(colours, entries, neighbours.colours, rows.masking[at:], rows.anchors[at:])
+                targets, above = rows.targets[4 * at :], rows.errors[4 * at :]
+                fill_points(colours, linear, neighbours.straight, targets)
+                for i in range(4 * len(colours)):
+                    beside = f32(1 / 16) * above[i] + f32(3 / 16) * above[i + 8]
+                    targets[i] += beside + f32(5 / 16) * above[i + 4]
+        for left in range(0, width, _STRETCH):
+            span = left, min(left + _STRETCH, width)
+            _choose(neighbours, price, error, rows, copies, out, 1 + row * width, span, width)
+
+
+@kernel(inner=True)
+def _has_error(colours: np.ndarray, nearest: np.ndarray, palette: np.ndarray) -> bool:
+    """Whether any visible pixel differs from its nearest entry."""
+    differences = np.uint32(0)
+    for x in range(1, len(colours)):
+        differences |= colours[x] ^ colours[0]
+    for x in range(len(colours) if differences else 1):
+        if colours[x] != palette[nearest[x]] and colours[x] >= LEAST_VISIBLE:
+            return True
+    return False
+
+
+@kernel(inner=True)
+def _copy(source: np.ndarray, target: np.ndarray, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
 
 
 @kernel(inner=True)
@@ -133,32 +159,34 @@ def _anchor(
     palette: np.ndarray,
     masking: np.ndarray,
     anchors: np.ndarray,
-) -> bool:
-    """Fill in `anchors`, and tell whether any pixel is to be dithered.
-
-    Clear pixels are not, nor are flat areas and sharp edges that have a colour of the palette.
-    """
-    kept = 0
+) -> None:
+    """Clear pixels take no noise, nor do flat areas and sharp edges in a colour of the palette."""
     for x in range(len(colours)):
         is_plain = (masking[x] == 0) | (masking[x] > _SHARP)
         keep = ((colours[x] == palette[nearest[x]]) & is_plain) | (colours[x] < LEAST_VISIBLE)
         anchors[x] = nearest[x] + _KEEP * keep
-        kept += keep
-    return kept < len(colours)
 
 
 @kernel(inner=True, fastmath=True)
 def _hold_back(
-    pixels: np.ndarray, y: int, strength: f32, error: f32, carry: np.ndarray, masking: np.ndarray
+    pixels: np.ndarray,
+    y: int,
+    left: int,
+    strength: f32,
+    error: f32,
+    carry: np.ndarray,
+    masking: np.ndarray,
 ) -> None:
-    """Fill in a row's `carry` and `masking`. The masking is 0 where neighbours are equal."""
-    above, here, below = pixels[max(y - 1, 0)], pixels[y], pixels[min(y + 1, len(pixels) - 1)]
+    """Fill in a stretch's `carry` and `masking`. The masking is 0 where neighbours are equal."""
+    row, here = pixels[y], pixels[y][left : left + _STRETCH]
+    above, below = pixels[max(y - 1, 0)][left:], pixels[min(y + 1, len(pixels) - 1)][left:]
     width = len(here)
     for x in range(width):
         carry[x] = contrast(here[x], above[x]) + contrast(here[x], below[x])
     for x in range(width - 1):
         masking[x + 1] = contrast(here[x], here[x + 1])
-    masking[0] = masking[width] = 0
+    masking[0] = contrast(here[0], row[max(left - 1, 0)])
+    masking[width] = contrast(here[-1], row[min(left + width, len(row) - 1)])
     scale = _CONTRAST_TO_DISTANCE * _CONTRAST_TO_DISTANCE / error
     for x in range(width):
         slope = carry[x] + masking[x] + masking[x + 1]
@@ -168,7 +196,7 @@ def _hold_back(
         masking[x] = _MASKING * (activity if activity < _MOST_MASKED else _MOST_MASKED)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _choose(
     neighbours: Neighbours,
     price: f32,
@@ -177,20 +205,31 @@ def _choose(
     copies: _Copies,
     out: np.ndarray,
     start: int,
-    band_size: int,
+    span: tuple[int, int],
     width: int,
 ) -> None:
-    """Choose the indices of one row of every band.
+    """Choose the indices of one stretch of every band's row.
 
     Each pixel must wait for the one before, so the bands take turns and their waits overlap. A
     pixel's four errors travel in the first lanes of a vector; the next pixels overwrite the rest.
     """
     _, centres, entries, columns, _ = neighbours
-    targets, errors, carry, masking, anchors = rows
+    targets, errors, carry, masking, anchors, _ = rows
     after_pair, sources, lengths = copies
     limit = np.sqrt(_LARGEST_CARRY * error)  # colours that no mix reaches must not pile up error
-    for x in range(width):
+    is_dithered, band_size = rows.is_dithered[span[0] // _STRETCH], (len(out) - 1) // len(sources)
+    active = 0
+    for band in range(len(sources)):
+        active += is_dithered[band]
+        if not is_dithered[band]:
+            passed_on = errors[4 * (band * (width + _MARGIN) + span[0] + 1) :]
+            for j in range(4 * (span[1] - span[0])):
+                passed_on[j] = 0
+            sources[band] += span[1] - span[0]
+    for x in range(span[0], span[1] if active else 0):
         for band in range(len(sources)):
+            if not is_dithered[band]:
+                continue
             i, position = band * (width + _MARGIN) + x, band * band_size + start + x
             left, expected = out[u64(position - 1)], out[u64(sources[band])]
             chosen = np.int64(anchors[u64(i)])
@@ -213,6 +252,8 @@ def _choose(
             out[u64(position)] = chosen
         # In a loop of its own: a store whose address is still unknown would hold up the next band.
         for band in range(len(sources)):
+            if not is_dithered[band]:
+                continue
             position = band * band_size + start + x
             left, chosen = out[u64(position - 1)], np.int64(out[u64(position)])
             expected = out[u64(sources[band])]

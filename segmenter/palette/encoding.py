@@ -145,7 +145,7 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
     kind, ratio = png.best_filter(rows, png.FILTERS if is_grey else png.FILTERS[:1])
     if level >= 6 and ratio < _REPETITIVE:
         # Up to 16 colours there are at most half the bytes, which leaves time for the best parse.
-        level = 9 if len(result.palette) > 16 else 10
+        level = max(level, 8 if len(result.palette) > 16 else 10)
     return png.deflate_rows(rows, kind, level)
 
 

@@ -119,6 +119,15 @@ def test_local_means_follow_a_ramp_with_four_dithered_colours(pattern):
     assert worst_error(pattern=pattern) < 12 < 25 < worst_error(dither=0)
 
 
+def test_dithering_beside_a_wide_flat_area_follows_the_ramp_and_leaves_the_area_flat():
+    picture = np.zeros((70, 700), np.uint8)
+    picture[:, :128] = picture[:, 572:] = np.arange(128) * 2
+    pixels = quantize(picture, palette="000,555,aaa,fff").pixels[..., 0]
+    assert not pixels[:, 130:570].any()
+    errors = (pixels - picture.astype(float)).mean(axis=0)
+    assert np.abs(np.convolve(errors, np.ones(16) / 16)).max() < 8
+
+
 def test_a_mix_of_distant_colours_has_no_cast():
     pixels = np.full((64, 64, 3), (170, 160, 150), np.uint8)
     mixed = quantize(pixels, palette="000,fff,f00,0f0,00f,ff0,0ff,f0f").pixels
