@@ -28,7 +28,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _show(record: Record) -> None:
     fields = {"size": "{bytes:,} bytes, ratio {ratio:,.1f} against the raw pixels"}
-    if "codes" in record.figures:
+    if record.figures["mode"] == "palette":
+        fields["colours"] = "{codes}"
+    elif record.figures["mode"] == "blocks":
         fields["codebook"] = "{codes} codes of {block} x {block}"
         fields["textbook rate"] = "{textbook_bpp:.2f} bits per pixel"
         fields["true rate"] = "{bpp:.2f} bits per pixel, with the codebook"

@@ -38,6 +38,7 @@ SKIP_CELLS = SIGN_CELLS + 3 * LEANINGS
 CELLS = SKIP_CELLS + 2 * ACTIVITIES
 PRICED_INDICES = 64
 _PREDICTIONS = 6
+_ZERO = np.int64(0)  # numba would compile each callee once more for a literal 0
 _ENERGY_OF_FLAGS = 3e-4  # what a band's flags cost, in squared steps a coefficient
 _ENERGY_OF_A_SPECK = 8  # a lone star in a black sky is kept, whatever the flags cost
 _LIKELY_ZERO = 1.3  # steps
@@ -139,7 +140,7 @@ def code_band(
     least_worth_coding = prices.least_worth_coding * band.step
     telling = band.offsets[-ACTIVITY_TAPS:]
     for y in range(rows):
-        runs, skipped = 0, 1
+        runs, skipped = _ZERO, _ZERO + 1
         for start in range(0, width, LANES):
             place = y * band.planes.shape[3] + start
             if magnitude_sum(band.planes, place, band.offsets, QUIET_TAPS):
@@ -166,14 +167,14 @@ def code_band(
         _code_row(coder, cells, band, y, row, runs)
 
 
-@kernel(counted=False)
+@kernel(inner=True)
 def _price_row(original: np.ndarray, step: int, prices: Prices, row: Row, runs: int) -> int:
     """For each coefficient, quantizer and parity: the best index, and its error plus its bits."""
-    i = left = further = 0
+    i = left = further = _ZERO
     for run in range(runs):
         start, predictions = row.starts[run], row.predictions[run]
         if run and start != row.starts[run - 1] + LANES:
-            left = further = 0
+            left = further = _ZERO
         for lane in range(min(LANES, len(original) - start)):
             value = original[np.uint64(start + lane)] * (1 / step)
             size = min(abs(value), _MAX_STEPS)
@@ -199,17 +200,17 @@ def _price_row(original: np.ndarray, step: int, prices: Prices, row: Row, runs: 
     return i
 
 
-@kernel(counted=False)
+@kernel(inner=True)
 def _code_row(coder: Coder, cells: np.ndarray, band: Band, y: int, row: Row, runs: int) -> None:
     original, rebuilt, features = band.original[y], band.rebuilt[y], band.features[TOP + y, LEFT:]
-    i = left = further = state = 0
+    i = left = further = state = _ZERO
     for run in range(runs):
         start, predictions = row.starts[run], row.predictions[run]
         if run and start != row.starts[run - 1] + LANES:
-            left = further = 0
+            left = further = _ZERO
         for lane in range(min(LANES, len(rebuilt) - start)):
-            x, odd, feature = np.uint64(start + lane), state & 1, 0
-            index = 0 if is_decoding(coder) else np.int64(row.candidates[i, row.path[i]])
+            x, odd, feature = np.uint64(start + lane), state & 1, _ZERO
+            index = _ZERO if is_decoding(coder) else np.int64(row.candidates[i, row.path[i]])
             at = (2 * _class_of(predictions, lane, left, further) + odd) * NUMBER_CELLS
             index = code_number(coder, cells, at, index)
             if index:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from .blocks import encode_blocks
 from .container import MAX_PROFILE_BYTES, MAX_SIDE
 from .decoding import decode, describe
 from .options import CompressOptions
-from .palettes import encode_palette, palette_if_graphic
+from .palettes import Palette, encode_palette, may_be_graphic
 from .subband import encode_subband
 from .targets import Goal, OutOfReach, Trial
 
@@ -76,24 +77,31 @@ def encode(
 
 def _encode_auto(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
     """Subband mode, unless the image may be a graphic and a palette does better."""
-    palette = palette_if_graphic(image)
-    if palette is None:
+    if not may_be_graphic(image):
         return encode_subband(image, options, goal)
+    palette = Palette(image, options)
+    finest = palette.finest
     if goal is None:
         subband = encode_subband(image, options, None)
-        if palette.is_exact:
-            return palette if len(palette.data) <= _WORTH_OF_EXACT * len(subband.data) else subband
-        is_better = len(palette.data) < len(subband.data) and palette.psnr >= subband.psnr
-        return palette if is_better else subband
-    trials = [palette] if goal.slack(palette) >= 0 else []
-    if trials and palette.is_exact and goal.size is not None:
-        return palette
+        if finest.is_exact and len(finest.data) <= _WORTH_OF_EXACT * len(subband.data):
+            return finest
+        return _better(subband, palette, Goal(size=len(subband.data)))
+    if finest.is_exact and goal.size is not None and goal.slack(finest) >= 0:
+        return finest
     try:
-        trials.append(encode_subband(image, options, goal))
-    except OutOfReach:
-        if not trials:
-            raise
-    return min(trials, key=goal.cost)
+        subband = encode_subband(image, options, goal)
+    except OutOfReach as error:
+        with suppress(OutOfReach):
+            return palette.reach(goal)
+        raise error
+    return _better(subband, palette, goal)
+
+
+def _better(subband: Trial, palette: Palette, goal: Goal) -> Trial:
+    if palette.finest.psnr >= subband.psnr:
+        with suppress(OutOfReach):
+            return min(subband, palette.reach(goal), key=goal.cost)
+    return subband
 
 
 _ENCODERS = {

@@ -21,6 +21,7 @@ _INDICES_PER_CALL = 1 << 15
 _MAX_DISTANCE = 4095
 # How fast each context learns at first. Tuned on two photos and a screenshot of text.
 _RATES = (300, 300, 400, 800, 2560, 256, 256, 400)
+_SEEDS = np.arange(1, 9) << 20
 _BY_INDICES = 5  # the contexts that are made of neighbours' indices come first
 
 
@@ -144,7 +145,7 @@ def _code_run(
         w = _index_at(indices, y, x - 1, n)
         nw, ne = _index_at(indices, y - 1, x - 1, n), _index_at(indices, y - 1, x + 1, n)
         ww, nn = _index_at(indices, y, x - 2, w), _index_at(indices, y - 2, x, n)
-        by_w, by_n = hashed(1 << 20, w), hashed(2 << 20, n)
+        by_w, by_n = hashed(_SEEDS[0], w), hashed(_SEEDS[1], n)
         by_two = hashed(by_w, n)
         by_four = hashed(hashed(by_two, ne), nw)
         by_many = hashed(hashed(by_four, ww), nn)
@@ -165,9 +166,9 @@ def _code_run(
                 hashes[i] = hashes[i] & ~15 | (0 if asking else turns)
             if asking:
                 bit, split = int(index == w), 0
-                hashes[5] = hashed(3 << 20, (ww == w) + 2 * (nn == w))
-                hashes[6] = hashed(hashed(4 << 20, _index_at(indices, y - 1, x + 2, n)), w)
-                hashes[7] = hashed(hashed(hashed(5 << 20, ww), nn), w)
+                hashes[5] = hashed(_SEEDS[2], (ww == w) + 2 * (nn == w))
+                hashes[6] = hashed(hashed(_SEEDS[3], _index_at(indices, y - 1, x + 2, n)), w)
+                hashes[7] = hashed(hashed(hashed(_SEEDS[4], ww), nn), w)
             else:
                 if activity < 0:
                     activity = _guess_block(codes, w, n, nw, ne, guesses)
@@ -186,9 +187,9 @@ def _code_run(
                     2 * (north - offset)
                 )
                 blended = _signed_group(blend - 4 * offset) + 32 * (activity >> 1)
-                hashes[5] = hashed(6 << 20, _GROUPS[end - first - 1]) + sides
-                hashes[6] = hashed(7 << 20, activity >> 1) + plain
-                hashes[7] = hashed(8 << 20, node) + blended
+                hashes[5] = hashed(_SEEDS[5], _GROUPS[end - first - 1]) + sides
+                hashes[6] = hashed(_SEEDS[6], activity >> 1) + plain
+                hashes[7] = hashed(_SEEDS[7], node) + blended
             bit = code_mixed(coder, mixer, bit)
             if asking:
                 asking = False

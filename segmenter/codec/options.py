@@ -22,52 +22,52 @@ class CompressOptions(Options):
     mode: str = option(
         "auto",
         Choice(("auto", "subband", "blocks", "palette")),
-        "subband suits photos, palette suits graphics, blocks is textbook vector quantization; "
-        "auto picks between the first two",
+        "Use subband for photos, palette for graphics, or blocks for textbook vector quantization; "
+        "auto picks one of the first two.",
     )
     quality: float | None = option(
         None,
         Number(0, 100),
-        f"how good the picture should look; {DEFAULT_QUALITY} if there is no other target",
+        f"How good the picture should look; {DEFAULT_QUALITY} if there is no other target.",
     )
-    bpp: float | None = option(None, Number(0.001, 128), "the most bits per pixel to spend")
-    psnr: float | None = option(None, Number(1, 150), "the least PSNR to reach, in dB")
-    size: int | None = option(None, ByteSize(), "the largest file to write, such as 200kB")
+    bpp: float | None = option(None, Number(0.001, 128), "The most bits per pixel to spend.")
+    psnr: float | None = option(None, Number(1, 150), "The least PSNR to reach, in dB.")
+    size: int | None = option(None, ByteSize(), "The largest file to write.")
     tune: str | None = option(
         None,
         Choice(("eye", "psnr")),
-        "what to spend bits on; eye for quality and size, psnr for bpp and psnr, unless given",
+        "What to spend bits on; if left out, psnr for the targets bpp and psnr, else eye.",
         advanced=True,
         when={"mode": ("auto", "subband")},
     )
     block: int | None = option(
         None,
         Number(1, MAX_BLOCK, whole=True),
-        f"the side of a block in pixels; {DEFAULT_BLOCK} unless given",
+        f"The side of a block in pixels; {DEFAULT_BLOCK} if left out.",
         when=_BLOCKS,
     )
     codes: int | None = option(
         None,
         Number(1, MAX_CODES, whole=True),
-        f"the size of the codebook; {DEFAULT_CODES}, or what the target needs, unless given",
+        f"The size of the codebook; if left out, {DEFAULT_CODES} or what the target needs.",
         when=_BLOCKS,
     )
     search: str | None = option(
         None,
         Choice(("full", "tree")),
-        "compare each block with every code, or descend a tree of them, which is quicker and a "
-        "little worse; tree for more than 1024 codes, unless given",
+        "Compare each block with every code, or descend a tree of them, which is quicker and a "
+        "little worse; if left out, tree above 1,024 codes.",
         advanced=True,
         when=_BLOCKS,
     )
     colors: int | None = option(
         None,
         Number(2, 256, whole=True),
-        f"the most colours to keep; unless given, all of up to {MAX_CODES}, or else 256",
+        f"The most colours to keep; if left out, all of up to {MAX_CODES:,}, or else 256.",
         when={"mode": ("palette",)},
     )
     seed: int = option(
-        0, Number(0, 2**32 - 1, whole=True), "for k-means", advanced=True, when=_BLOCKS
+        0, Number(0, 2**32 - 1, whole=True), "Seeds k-means.", advanced=True, when=_BLOCKS
     )
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from ..image import Image
 from ..image.model import strips
 from ..palette import quantize
+from ..palette.options import MAX_COLOURS
 from .blocks import Blocks
 from .container import header_of, pack
 from .indices import encode_indexed
@@ -12,48 +13,56 @@ from .options import MAX_CODES, CompressOptions
 from .quantizer import Quantizer
 from .targets import Goal, Trial, quality_goal, used_range
 
-_DESIGNED_COLOURS = 256
 _LOOKED_AT = 1 << 14
 _FEW_GREYS = 64
-_LEAST_FLAT_SHARE = 0.5
+_MOST_EDGES = 0.5
+_MOST_VARIETY = 0.5
 
 
 def encode_palette(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
     """The exact or the designed palette; for a target, refined with bits at the right price."""
-    exact = _exact_palette(image.samples, options.colors or MAX_CODES)
-    colours, indices = exact or _designed_palette(image, options.colors or _DESIGNED_COLOURS)
-    finest = _store(image, colours, indices, is_exact=exact is not None)
-    if goal is None:
-        if exact or options.quality is None:
-            return finest
-        goal = quality_goal(image, options.quality)
-        if goal.slack(finest) < 0:
-            return finest
-    if goal.size is not None and goal.slack(finest) >= 0:
-        return finest
-    blocks = Blocks(image, "palette", 1, options.seed)
-    codes = colours[:, : blocks.samples.shape[2]].astype(np.float64)
-    start = Quantizer(codes, np.zeros(len(codes), np.int32), np.ones(len(codes)))
-    trial = blocks.reach(goal, start, finest)
-    return finest if goal.size is None and len(finest.data) <= len(trial.data) else trial
+    palette = Palette(image, options)
+    if goal is not None:
+        return palette.reach(goal)
+    if options.quality is None or palette.finest.is_exact:
+        return palette.finest
+    goal = quality_goal(image, options.quality)
+    return palette.finest if goal.slack(palette.finest) < 0 else palette.reach(goal)
 
 
-def palette_if_graphic(image: Image) -> Trial | None:
-    """The image in palette mode, unless a quick look shows that it is a photo."""
+class Palette:
+    """An image's best palette, and the cheaper ones that can be made of it."""
+
+    def __init__(self, image: Image, options: CompressOptions) -> None:
+        self.image, self.seed = image, options.seed
+        exact = _exact_palette(image.samples, options.colors or MAX_CODES)
+        self.colours, indices = exact or _designed_palette(image, options.colors or MAX_COLOURS)
+        streams = encode_indexed(self.colours[:, None, None], indices)
+        data = pack(header_of(image, "palette", has_coverage=False), streams)
+        self.finest = Trial(image, data, is_exact=exact is not None)
+
+    def reach(self, goal: Goal) -> Trial:
+        if goal.size is not None and goal.slack(self.finest) >= 0:
+            return self.finest
+        blocks = Blocks(self.image, "palette", 1, self.seed)
+        codes = self.colours[:, : blocks.samples.shape[2]].astype(np.float64)
+        start = Quantizer(codes, np.zeros(len(codes), np.int32), np.ones(len(codes)))
+        trial = blocks.reach(goal, start, self.finest)
+        return min(self.finest, trial, key=goal.cost) if goal.size is None else trial
+
+
+def may_be_graphic(image: Image) -> bool:
+    """Whether a glance finds few colours, or flat areas whose edges use few."""
     every = int((image.width * image.height / _LOOKED_AT) ** 0.5) | 1
-    samples = image.samples
-    here = samples[1::every, 1::every]
-    flat = (here == samples[:-1:every, 1::every]) & (here == samples[1::every, :-1:every])
-    if np.count_nonzero(flat.all(axis=2)) < _LEAST_FLAT_SHARE * here[..., 0].size:
-        seen = np.unique(_packed(samples[::every, ::every]))
-        if len(seen) > (_FEW_GREYS if image.channels == 1 else _DESIGNED_COLOURS):
-            return None
-    return encode_palette(image, CompressOptions(), None)
-
-
-def _store(image: Image, colours: np.ndarray, indices: np.ndarray, *, is_exact: bool) -> Trial:
-    streams = encode_indexed(colours[:, None, None], indices)
-    return Trial(image, pack(header_of(image, "palette", has_coverage=False), streams), is_exact)
+    pixels = _packed(image.samples[::every, ::every])
+    if len(np.unique(pixels)) <= (_FEW_GREYS if image.channels == 1 else MAX_COLOURS):
+        return True
+    here = _packed(image.samples[1::every, 1::every])
+    above = _packed(image.samples[:-1:every, 1::every])
+    edges = here[(here != above) | (here != _packed(image.samples[1::every, :-1:every]))]
+    # A photo on a plain ground is flat too, and large ones are slow to try.
+    is_varied = every > 3 and len(np.unique(edges)) > _MOST_VARIETY * len(edges)
+    return len(edges) <= _MOST_EDGES * here.size and not is_varied
 
 
 def _packed(samples: np.ndarray) -> np.ndarray:

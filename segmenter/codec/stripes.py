@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..progress import checkpoint
 from .bands import Band, Prices, code_band, is_worth_coding, new_row
 from .entropy import Coder, code_integers
 from .neighbourhood import LEFT, RESTORATION_TAPS, TOP, context_taps, fill_guides, new_planes
@@ -74,6 +75,7 @@ class Stripe:
             if role == 0 or any(bands):
                 fill_guides(self.low[channel], self.top, low_step, planes[channel])
             for band, step in itertools.compress(enumerate(steps), bands):
+                checkpoint()
                 at = channel, band
                 offsets = tap_offsets(planes, channel, band)
                 part = Band(original[at], self.rebuilt[at], step, planes, planes[at], offsets)

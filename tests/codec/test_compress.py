@@ -234,8 +234,13 @@ class TestPaletteAndAuto:
     def test_photos_go_to_subband_even_in_grey(self, photo):
         assert {describe(compress(p))["mode"] for p in (photo, photo[..., 0])} == {"subband"}
 
-    def test_a_size_too_small_for_the_palette_goes_to_subband(self, graphic):
-        assert describe(compress(graphic, size=200))["mode"] == "subband"
+    @pytest.mark.parametrize("size", [60, 400])
+    def test_under_the_exact_size_auto_is_as_good_as_either_mode(self, graphic, size):
+        modes = ("auto", "subband", "palette")
+        auto, *others = (
+            psnr(graphic, decompress(compress(graphic, mode=m, size=size))) for m in modes
+        )
+        assert auto == max(others)
 
     @pytest.mark.parametrize("quality", [30, 75, 95])
     def test_a_jpeg_comes_out_smaller_and_alike(self, photo, quality):
