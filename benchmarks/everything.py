@@ -22,6 +22,7 @@ import tifffile
 from PIL import Image
 
 import segmenter
+from segmenter.segmentation import SegmentOptions, export
 
 from .harness import SEGMENTER, argument_parser, best_time, large_photo, print_table, run_process
 
@@ -102,18 +103,16 @@ def inputs(data: Path) -> dict[str, Callable[[], np.ndarray]]:
 
 def in_python(feature: Feature, source: Any) -> Any:
     if feature.command == "segment":
-        result = segmenter.segment(source, **feature.settings)
-        if "save" not in feature.settings:
-            return result.labels
-        return list(segmenter.segmentation.export(result, result.options.save))
+        settings = dict(feature.settings)
+        words = settings.pop("save", None)
+        result = segmenter.segment(source, **settings)
+        return list(export(result, words.split(","))) if words else result.labels
     result = getattr(segmenter, feature.command)(source, **feature.settings)
     return result.encode() if feature.command == "quantize" else result
 
 
 def in_app(feature: Feature, paths: list[Path]) -> float:
     """Seconds from opening the last of the files to its full result."""
-    from segmenter.segmentation import SegmentOptions
-
     from .desktop import Desk
 
     desk = Desk(paths[0].parent)
