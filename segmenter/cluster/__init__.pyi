@@ -1,5 +1,6 @@
 from .affinity import AffinityPropagation as AffinityPropagation
 from .agglomerative import AgglomerativeClustering as AgglomerativeClustering
+from .base import NotFittedError as NotFittedError
 from .birch import Birch as Birch
 from .chameleon import Chameleon as Chameleon
 from .coolcat import Coolcat as Coolcat

@@ -1,19 +1,27 @@
 """Affinity propagation (Frey and Dueck, 2007): points pass messages to elect exemplars."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import SegmenterError, UsageError
+from ..errors import UsageError
 from ..jit import kernel, simd
 from ..metrics.distances import Distances
+from ..metrics.points import as_points, as_weights, require_square
 from ..progress import checkpoint
 from ..threads import map_chunks
-from .base import Clusterer, as_points, as_weights, require_choice, require_count, require_memory
+from .base import Clusterer, ignored
 from .copies import merge_copies
-from .neighbours import KDTree
+from .neighbours import nearest_rows
+from .parameters import (
+    Seed,
+    as_generator,
+    require_choice,
+    require_count,
+    require_memory,
+)
 
 _NEVER = -1e30  # the similarity of padding, and of a point to itself inside the matrices
 _TIE_BREAK = 1e-6  # without it, two points that suit each other equally both wait for ever
@@ -54,16 +62,17 @@ class AffinityPropagation(Clusterer):
     convergence_iter: int = 15
     preference: ArrayLike | None = None
     affinity: str = "euclidean"
-    random_state: Any = None
+    random_state: Seed = None
+    copy: bool = ignored(True)
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         if not 0.5 <= self.damping < 1:
             raise UsageError(f"damping must be from 0.5 to below 1, not {self.damping!r}")
         require_choice("affinity", self.affinity, ("euclidean", "precomputed"))
         given = self.affinity == "precomputed"
         points = as_points(X, np.float64)
-        if given and points.shape[0] != points.shape[1]:
-            raise SegmenterError(f"precomputed similarities must be square, not {points.shape}")
+        if given:
+            require_square(points)
         all_weights = as_weights(sample_weight, len(points))
         indices, weights, _ = merge_copies(points, all_weights)
         count = len(indices)
@@ -98,19 +107,18 @@ class AffinityPropagation(Clusterer):
         else:
             self.cluster_centers_ = points[indices[exemplars]]
             self.labels_ = self.predict(points)
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The nearest exemplar of each point."""
         if self.affinity == "precomputed":
             raise UsageError("a fit on precomputed similarities cannot classify new points")
         points = as_points(X, np.float64, self.cluster_centers_.shape[1])
-        return KDTree.build(self.cluster_centers_).query(1, points)[1][:, 0].astype(np.int32)
+        return nearest_rows(self.cluster_centers_, points).astype(np.int32)
 
     def _elect(self, similarity: np.ndarray, preferences: np.ndarray) -> np.ndarray:
         """Pass messages until they settle, and return the exemplars."""
         count, width = similarity.shape
-        random = np.random.default_rng(self.random_state)
+        random = as_generator(self.random_state)
         similarity *= 1 + _TIE_BREAK * random.random(width, np.float32)
         preferences = preferences * (1 + _TIE_BREAK * random.random(count))
         similarity[:, count:] = _NEVER

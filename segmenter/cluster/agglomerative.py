@@ -1,19 +1,21 @@
 """Agglomerative clustering: start from single points and keep merging the two nearest clusters."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import SegmenterError, UsageError
 from ..metrics.distances import Distances
-from .base import Clusterer, as_points, as_weights, require_choice, require_count
+from ..metrics.points import as_points, as_weights, require_square
+from .base import Clusterer, ignored
 from .linkage_centres import merge_centres
 from .linkage_graph import merge_along_edges
 from .linkage_rows import merge_rows
 from .merging import LINKAGES, Merges
-from .neighbours import KDTree
+from .neighbours import KDTree, nearest_rows
+from .parameters import require_choice, require_count
 from .spanning import minimum_spanning_tree
 from .tree import MergeTree
 
@@ -38,10 +40,11 @@ class AgglomerativeClustering(Clusterer):
     connectivity: Any = None
     linkage: str = "ward"
     distance_threshold: float | None = None
-    compute_distances: bool = True
-    """Accepted for scikit-learn's sake; the distances are always kept."""
+    compute_distances: bool = ignored(True)
+    compute_full_tree: bool | str = ignored("auto")
+    memory: Any = ignored(None)
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         require_choice("linkage", self.linkage, LINKAGES)
         if self.linkage in ("centroid", "ward") and self.metric != "euclidean":
             raise UsageError(f"{self.linkage} linkage needs the euclidean metric")
@@ -51,8 +54,8 @@ class AgglomerativeClustering(Clusterer):
             raise UsageError("distance_threshold takes a number from 0 up, and n_clusters=None")
         points = as_points(X, np.float64)
         weights = as_weights(sample_weight, len(points))
-        if self.metric == "precomputed" and points.shape[0] != points.shape[1]:
-            raise SegmenterError(f"precomputed distances must be square, not {points.shape}")
+        if self.metric == "precomputed":
+            require_square(points)
 
         if self.connectivity is not None:
             merges = self._merge_adjacent(points, weights)
@@ -69,7 +72,6 @@ class AgglomerativeClustering(Clusterer):
             self.n_clusters_ = tree.count_at(np.nextafter(self.distance_threshold, 0))
         self.labels_ = tree.cut(self.n_clusters_)
         self._centres = None if self.metric == "precomputed" else tree.node_centres(points, weights)
-        return self
 
     def cut(self, n_clusters: int) -> np.ndarray:
         """The fitted points' labels at another level of the tree."""
@@ -93,7 +95,7 @@ class AgglomerativeClustering(Clusterer):
         """Points of no weight take no part: each joins its nearest other point, at height 0."""
         real, weightless = np.flatnonzero(weights), np.flatnonzero(weights == 0)
         if self.metric == "euclidean":
-            hosts = KDTree.build(points[real]).query(1, points[weightless])[1][:, 0]
+            hosts = nearest_rows(points[real], points[weightless])
         else:
             distances = Distances.between(points, self.metric, np.float64)
             hosts = np.array([distances.rows(i)[0, real].argmin() for i in weightless[:, None]])
@@ -115,7 +117,8 @@ class AgglomerativeClustering(Clusterer):
         from scipy.sparse import coo_array, triu
         from scipy.sparse.csgraph import connected_components
 
-        graph = coo_array(self.connectivity) != 0
+        given = self.connectivity
+        graph = coo_array(given(points) if callable(given) else given) != 0
         if graph.shape != (len(points),) * 2:
             raise SegmenterError(f"connectivity needs a row and a column for {len(points)} points")
         edges = np.column_stack(triu(graph + graph.T, 1).coords)

@@ -1,101 +1,104 @@
-"""What every clustering method shares: its input checks, and scikit-learn's conventions."""
+"""scikit-learn's conventions, which every clustering method follows."""
 
-import dataclasses
-import numbers
-from typing import Any, Self
+from dataclasses import dataclass, field, fields
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from ..errors import SegmenterError, UsageError
+from ..metrics.points import as_points as as_points
 from ..options import reject_unknown
-
-_LARGEST_VALUE = 1e15  # sums of squares must fit in float32
-
-
-def as_points(points: ArrayLike, dtype: DTypeLike = np.float32, width: int = 0) -> np.ndarray:
-    """`points` as a finite, writable, C-ordered (n, d) array; `width` is the d required."""
-    array = np.require(points, dtype, ["C", "W", "E"])
-    if array.ndim != 2:
-        raise SegmenterError(f"points must have the shape (n, dimensions), not {array.shape}")
-    if array.size == 0:
-        raise SegmenterError("there are no points to cluster")
-    if width and array.shape[1] != width:
-        raise SegmenterError(f"the fit had {width} dimensions; these points have {array.shape[1]}")
-    largest = np.maximum(-array.min().item(), array.max().item())
-    if not np.isfinite(largest):
-        raise SegmenterError("the points hold NaN or infinity; leave those rows out")
-    if largest > _LARGEST_VALUE:
-        raise SegmenterError(f"the points hold values beyond {_LARGEST_VALUE:g}; scale them down")
-    return array
+from ..threads import thread_count, thread_limit
+from .parameters import require_count
 
 
-def as_weights(weights: ArrayLike | None, count: int, dtype: DTypeLike = np.float64) -> np.ndarray:
-    """One weight a point. A weight of 3 means the same as three copies of the point."""
-    if weights is None:
-        return np.ones(count, dtype)
-    array = np.require(weights, dtype, ["C", "W", "E"])
-    if array.shape != (count,):
-        raise SegmenterError(f"{count} points need {count} weights, not the shape {array.shape}")
-    if not (array.min() >= 0 and 0 < array.max() < np.inf):
-        raise SegmenterError("weights must be finite, not negative, and not all zero")
-    return array
+class NotFittedError(SegmenterError, AttributeError):
+    """A result was asked for before `fit`."""
 
 
-def require_count(name: str, value: Any, least: int = 1) -> int:
-    """`value`, if it is a whole number of at least `least`."""
-    if not isinstance(value, numbers.Integral) or int(value) < least:
-        raise UsageError(f"{name} must be a whole number from {least} up, not {value!r}")
-    return int(value)
+def ignored(default: Any) -> Any:
+    """A parameter of scikit-learn's that changes no result. It is accepted, and has no effect."""
+    return field(default=default, kw_only=True, repr=False)
 
 
-def require_positive(name: str, value: Any) -> float:
-    """`value`, if it is a number above zero."""
-    if not isinstance(value, numbers.Real) or not float(value) > 0:
-        raise UsageError(f"{name} must be a number above 0, not {value!r}")
-    return float(value)
-
-
-def require_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
-    """`value`, if it is one of `choices`."""
-    if value not in choices:
-        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    return value
-
-
-def require_memory(byte_count: float, what: str, way_out: str) -> None:
-    """Refuse at once what would not fit in memory."""
-    import psutil
-
-    available = psutil.virtual_memory().available
-    if byte_count > available:
-        raise SegmenterError(
-            f"{what} needs {byte_count / 1e9:.1f} GB, with {available / 1e9:.1f} free; {way_out}"
-        )
-
-
-@dataclasses.dataclass(eq=False)
+@dataclass(eq=False)
 class Clusterer:
-    """Base of the methods. Each is a dataclass of parameters; `fit` adds names ending in `_`."""
+    """Base of the methods. Each is a dataclass of parameters; `fit` adds names ending in `_`.
 
-    labels_: np.ndarray = dataclasses.field(init=False, repr=False)
+    A positive `n_jobs` is the most threads that a fit may use.
+    """
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    n_jobs: int | None = field(default=None, kw_only=True, repr=False)
+    verbose: int = ignored(0)
+
+    labels_: np.ndarray = field(init=False, repr=False)
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`. `y` is ignored, as in scikit-learn."""
+        threads = thread_count()
+        if self.n_jobs is not None and self.n_jobs >= 0:
+            threads = min(threads, require_count("n_jobs", self.n_jobs))
+        with thread_limit(threads):
+            self._fit(X, sample_weight)
+        self.n_features_in_ = np.shape(X)[1]
+        return self
+
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         raise NotImplementedError
 
     def fit_predict(
-        self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> np.ndarray:
         """Cluster the rows of `X` and return their labels: from 0, and -1 for noise."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments."""
-        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.init}
 
     def set_params(self, **params: Any) -> Self:
         """Change constructor arguments; they apply from the next fit."""
         reject_unknown(params, self.get_params())
         vars(self).update(params)
         return self
+
+    def __sklearn_tags__(self) -> SimpleNamespace:
+        """What scikit-learn's pipelines and searches ask of an estimator."""
+        pairwise = "precomputed" in (getattr(self, name, "") for name in ("metric", "affinity"))
+        return SimpleNamespace(
+            estimator_type="clusterer",
+            requires_fit=True,
+            array_api_support=False,
+            input_tags=SimpleNamespace(pairwise=pairwise, sparse=False, allow_nan=False),
+            target_tags=SimpleNamespace(required=False, multi_output=False),
+            transformer_tags=None,
+            classifier_tags=None,
+            regressor_tags=None,
+        )
+
+    if not TYPE_CHECKING:  # a type checker would take it to allow every name
+
+        def __getattr__(self, name: str) -> Any:
+            set_by_fit = name.startswith("_") != name.endswith("_")
+            if set_by_fit and "labels_" not in vars(self):
+                raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
+            return object.__getattribute__(self, name)
+
+
+@dataclass(eq=False)
+class IndexedClusterer(Clusterer):
+    """The parameters of scikit-learn's neighbour searches. Here the search is always `KDTree`."""
+
+    metric: str = field(default="euclidean", kw_only=True, repr=False)
+    algorithm: str = ignored("auto")
+    leaf_size: int = ignored(30)
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        if self.metric not in ("euclidean", "l2", "minkowski"):
+            raise UsageError(
+                f"{type(self).__name__} takes only the euclidean metric, not {self.metric!r}; "
+                "AgglomerativeClustering and KMedoids take others"
+            )
+        return super().fit(X, y, sample_weight)

@@ -1,20 +1,20 @@
 """BIRCH (Zhang, Ramakrishnan and Livny, 1996): one pass that summarizes points as subclusters."""
 
-import dataclasses
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import UsageError
+from ..metrics.points import as_points, as_weights
 from .agglomerative import AgglomerativeClustering
-from .base import Clusterer, as_points, as_weights, require_count
+from .base import Clusterer, ignored
 from .feature_tree import FeatureTree
-from .kmeans import single_precision
-from .nearest import nearest_centres
+from .nearest import classify
+from .parameters import require_count, require_number
 
 
-@dataclasses.dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Birch(Clusterer):
     """Gather points into subclusters whose radius is at most `threshold`, then cluster those.
 
@@ -28,17 +28,17 @@ class Birch(Clusterer):
     threshold: float = 0.5
     branching_factor: int = 50
     n_clusters: Any = 3
+    compute_labels: bool = ignored(True)
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         vars(self).pop("_tree", None)
-        return self.partial_fit(X, y, sample_weight)
+        self.partial_fit(X, sample_weight=sample_weight)
 
     def partial_fit(
-        self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Add more points to the tree. `labels_` are those of these points."""
-        if not 0 <= self.threshold < np.inf:
-            raise UsageError(f"threshold must be a number from 0 up, not {self.threshold!r}")
+        require_number("threshold", self.threshold)
         clusterer = self.n_clusters
         if clusterer is not None and not hasattr(clusterer, "fit_predict"):
             clusterer = AgglomerativeClustering(require_count("n_clusters", clusterer))
@@ -60,6 +60,4 @@ class Birch(Clusterer):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The label of the subcluster nearest to each point."""
-        centres = self.subcluster_centers_
-        points, origin = single_precision(X, centres[0], centres.shape[1])
-        return self.subcluster_labels_[nearest_centres(points, centres - origin)[0]]
+        return self.subcluster_labels_[classify(X, self.subcluster_centers_)[0]]

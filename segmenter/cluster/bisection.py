@@ -7,6 +7,7 @@ import numpy as np
 from ..jit import kernel
 from ..progress import checkpoint
 from .graphs import Graph
+from .merging import replay
 
 _LEAST_SIDE = 0.25
 _TRIES = 4
@@ -56,7 +57,7 @@ def _grow(
     values: np.ndarray,
     degrees: np.ndarray,
     node: int,
-    pulls: np.ndarray,
+    costs: np.ndarray,
     winners: np.ndarray,
     order: np.ndarray,
     cuts: np.ndarray,
@@ -64,27 +65,23 @@ def _grow(
 ) -> int:
     """Grow a set from `node`, always by the node with the greatest share of its edges inside.
 
-    Records the cut after each step, and returns how many nodes were reached. `pulls` holds those
-    shares, or -1 inside the set. `winners` is a tournament on them, filled with the dummy `count`.
+    Records the cut after each step, and returns how many nodes were reached. `costs` holds minus
+    those shares, or 1 inside the set. `winners` is their tournament, filled with the dummy `count`.
     """
     count = len(order)
     cut, crossing = 0.0, 0
     for step in range(count):
-        pulls[node], winners[count + node] = -1.0, count
-        match = (count + node) >> 1
-        while match:
-            left, right = winners[2 * match], winners[2 * match + 1]
-            winners[match] = left if pulls[left] >= pulls[right] else right
-            match >>= 1
+        costs[node], winners[count + node] = 1.0, count
+        replay(costs, winners, node)
         for entry in range(starts[node], starts[node + 1]):
             other = columns[entry]
-            if pulls[other] < 0:
+            if costs[other] > 0:
                 cut, crossing = cut - values[entry], crossing - 1
                 continue
             cut, crossing = cut + values[entry], crossing + 1
-            pulls[other] += values[entry] / degrees[other]
+            costs[other] -= values[entry] / degrees[other]
             match = count + other
-            while match and pulls[winners[match]] <= pulls[other]:
+            while match and costs[winners[match]] >= costs[other]:
                 winners[match] = other
                 match >>= 1
         order[step], cuts[step], edges[step] = node, max(cut, 0.0), crossing

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..errors import SegmenterError
 from ..jit import kernel
 from ..threads import map_chunks
-from .base import require_memory
+from .parameters import require_memory
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,18 @@
 """CHAMELEON (Karypis, Han and Kumar, 1999): merge the parts of a graph that hold together alike."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .base import Clusterer, require_count, require_positive
+from .base import Clusterer
 from .bisection import Bisection, bisect
 from .graphs import Graph, as_nodes, edge_graph, linked_neighbours
+from .parameters import (
+    require_count,
+    require_positive,
+)
 from .tree import MergeTree
 
 _CRUMB = 0.1  # of the largest subcluster's weight: too little to have a structure of its own
@@ -33,7 +36,7 @@ class Chameleon(Clusterer):
     subcluster_share: float = 0.03
     alpha: float = 2.0
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         count = require_count("n_clusters", self.n_clusters)
         share = min(require_positive("subcluster_share", self.subcluster_share), 0.5 / count)
         alpha = require_positive("alpha", self.alpha)
@@ -51,7 +54,6 @@ class Chameleon(Clusterer):
         self.subcluster_labels_ = subclusters[nodes]
         self.labels_ = self.tree_.cut(count)[self.subcluster_labels_]
         self.affinity_matrix_ = graph
-        return self
 
 
 def _partition(graph: Graph, weights: np.ndarray, largest: float) -> list[Bisection]:

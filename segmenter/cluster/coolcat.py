@@ -1,17 +1,18 @@
 """COOLCAT (Barbará, Li and Couto, 2002): place each record where it adds the least entropy."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import UsageError
 from ..jit import kernel
+from ..metrics.points import as_weights
 from ..progress import checkpoint
-from .base import Clusterer, as_weights, require_count
+from .base import Clusterer
 from .categorical import Tally, Vocabulary, cheapest_cluster, count_record
 from .copies import merge_copies
+from .parameters import Seed, as_generator, require_count, require_number
 
 
 @dataclass(eq=False)
@@ -31,24 +32,22 @@ class Coolcat(Clusterer):
     batch_size: int = 100
     refit: float = 0.2
     n_init: int = 4
-    random_state: Any = None
+    random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         for name in ("n_clusters", "sample_size", "batch_size", "n_init"):
             require_count(name, getattr(self, name))
-        if not 0 <= self.refit <= 1:
-            raise UsageError(f"refit must be a share from 0 to 1, not {self.refit!r}")
+        require_number("refit", self.refit, 1)
         self._vocabulary = Vocabulary.of(X)
         words = self._vocabulary.words(X)
         indices, weights, places = merge_copies(words, as_weights(sample_weight, len(words)))
-        random = np.random.default_rng(self.random_state)
+        random = as_generator(self.random_state)
         runs = (self._run(words[indices], weights, random) for _ in range(self.n_init))
         self._clusters, labels = min(runs, key=lambda run: _expected_entropy(run[0]))
         self.entropy_ = _expected_entropy(self._clusters)
         self._record_weight = weights.min()
         self.labels_ = labels[places]
         self.labels_[places < 0] = self._clusters.cheapest(words[places < 0], self._record_weight)
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The cluster to which each record would add the least entropy."""
@@ -97,9 +96,9 @@ def _most_unlike(records: np.ndarray, count: int) -> list[int]:
 
 
 def _expected_entropy(clusters: Tally) -> float:
-    counts = clusters.counts
-    logs = np.log(counts / clusters.sizes, out=np.zeros_like(counts), where=counts > 0)
-    return float(abs((counts * logs).sum()) / clusters.sizes.sum())
+    used = clusters.counts > 0
+    terms = clusters.counts[used] * np.log((clusters.counts / clusters.sizes)[used])
+    return abs(math.fsum(terms)) / float(clusters.sizes.sum())  # exact, so that equal runs tie
 
 
 @kernel

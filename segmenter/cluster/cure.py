@@ -1,17 +1,18 @@
 """CURE (Guha, Rastogi and Shim, 1998): clusters stand as scattered points, shrunk to the centre."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import UsageError
 from ..jit import kernel
-from .base import Clusterer, as_points, as_weights, require_count
+from ..metrics.points import as_points, as_weights
+from .base import Clusterer
 from .copies import merge_copies
 from .merging import greedy_merging
-from .neighbours import KDTree
+from .neighbours import nearest_rows
+from .parameters import require_count, require_number
 from .tree import MergeTree
 
 
@@ -50,11 +51,11 @@ class Cure(Clusterer):
     shrink: float = 0.3
     outlier_share: float = 0.1
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         count = require_count("n_clusters", self.n_clusters)
         require_count("n_representatives", self.n_representatives)
-        if not (0 <= self.shrink <= 1 and 0 <= self.outlier_share <= 1):
-            raise UsageError("shrink and outlier_share must be shares from 0 to 1")
+        require_number("shrink", self.shrink, 1)
+        require_number("outlier_share", self.outlier_share, 1)
         rows = as_points(X, np.float64)
         indices, weights, places = merge_copies(rows, as_weights(sample_weight, len(rows)))
         points = rows[indices]
@@ -75,13 +76,11 @@ class Cure(Clusterer):
         self.representative_labels_ = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
         known = np.where(places < 0, -1, labels[places])
         self.labels_ = np.where(known < 0, self.predict(rows), known).astype(np.int32)
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The cluster of the representative nearest to each point."""
         points = as_points(X, np.float64, self.representatives_.shape[1])
-        _, nearest = KDTree.build(self.representatives_).query(1, points)
-        return self.representative_labels_[nearest[:, 0]]
+        return self.representative_labels_[nearest_rows(self.representatives_, points)]
 
     def _singletons(self, points: np.ndarray, weights: np.ndarray) -> _Clusters:
         count = len(points)

@@ -1,16 +1,17 @@
 """DBSCAN (Ester, Kriegel, Sander and Xu, 1996), in memory linear in the number of points."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..jit import kernel, simd
 from ..jit.simd import LANES
+from ..metrics.points import as_points, as_weights
 from ..progress import checkpoint
 from ..threads import map_chunks
-from .base import Clusterer, as_points, as_weights, require_positive
+from .base import IndexedClusterer
 from .neighbours import (
     ALL_LANES,
     QUERY_CHUNK,
@@ -22,10 +23,11 @@ from .neighbours import (
     reach_of,
     start_walk,
 )
+from .parameters import require_positive
 
 
 @dataclass(eq=False)
-class DBSCAN(Clusterer):
+class DBSCAN(IndexedClusterer):
     """Clusters of any shape, as the connected parts of the dense regions.
 
     A *core* point has a weight of at least `min_samples` within `eps`, its own included. Core
@@ -39,7 +41,7 @@ class DBSCAN(Clusterer):
     eps: float = 0.5
     min_samples: float = 5
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         points = as_points(X, np.float64)
         weights = as_weights(sample_weight, len(points))
         reach = reach_of(require_positive("eps", self.eps))
@@ -68,7 +70,6 @@ class DBSCAN(Clusterer):
         self.core_sample_indices_ = np.flatnonzero(is_core)
         self.border_sample_indices_ = np.flatnonzero(~is_core & (self.labels_ >= 0))
         self.components_ = points[is_core]
-        return self
 
 
 class _Flood(NamedTuple):

@@ -1,14 +1,17 @@
 """Divisive clustering by bisecting k-means (Steinbach, Karypis and Kumar, 2000)."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..metrics.points import as_points, as_weights
 from ..progress import checkpoint
-from .base import Clusterer, as_points, as_weights, require_choice, require_count
-from .kmeans import KMeans, weighted_sum
+from .base import Clusterer, ignored
+from .kmeans import KMeans
+from .means import weighted_sum
+from .parameters import Seed, as_generator, require_choice, require_count
 from .tree import MergeTree
 
 STRATEGIES = ("biggest_inertia", "largest_cluster")
@@ -39,9 +42,11 @@ class BisectingKMeans(Clusterer):
     max_iter: int = 300
     tol: float = 1e-4
     bisecting_strategy: str = "biggest_inertia"
-    random_state: Any = None
+    algorithm: str = "relaxed"
+    random_state: Seed = None
+    copy_x: bool = ignored(True)
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         count = require_count("n_clusters", self.n_clusters)
         require_choice("bisecting_strategy", self.bisecting_strategy, STRATEGIES)
         points = as_points(X, np.float64)
@@ -52,7 +57,8 @@ class BisectingKMeans(Clusterer):
             n_init=self.n_init,
             max_iter=self.max_iter,
             tol=self.tol,
-            random_state=np.random.default_rng(self.random_state),
+            algorithm=self.algorithm,
+            random_state=as_generator(self.random_state),
         )
 
         def node(members: np.ndarray, centre: np.ndarray) -> _Node:
@@ -84,7 +90,6 @@ class BisectingKMeans(Clusterer):
         self.cluster_centers_ = self.node_centers_[: len(leaves)]
         self.inertia_ = sum(leaf.inertia for leaf in leaves)
         self.labels_ = self.predict(points)
-        return self
 
     def cut(self, n_clusters: int) -> np.ndarray:
         """The fitted points' labels as they were when there were `n_clusters` clusters."""

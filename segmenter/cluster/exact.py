@@ -3,7 +3,6 @@
 import time
 from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +11,14 @@ from scipy.optimize import LinearConstraint, milp
 from scipy.spatial.distance import cdist
 
 from ..errors import SegmenterError
+from ..metrics.points import as_points, as_weights
 from ..progress import checkpoint
-from .base import Clusterer, as_points, as_weights, require_count, require_positive
+from .base import Clusterer
 from .copies import merge_copies
+from .parameters import (
+    require_count,
+    require_positive,
+)
 
 MOST_POINTS = 40
 _CUTTING_ROUNDS, _CUTS_A_SIZE = 30, 20
@@ -35,7 +39,7 @@ class ExactClustering(Clusterer):
     _: KW_ONLY
     time_limit: float = 60.0
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         count = require_count("n_clusters", self.n_clusters)
         seconds = require_positive("time_limit", self.time_limit)
         rows = as_points(X, np.float64)
@@ -53,7 +57,6 @@ class ExactClustering(Clusterer):
             labels = np.arange(len(indices)) % count
         self.cost_ = float(costs[labels[:, None] == labels].sum() / 2)
         self.labels_ = labels[squares.argmin(axis=1)].astype(np.int32)
-        return self
 
 
 def _solve(costs: np.ndarray, count: int, seconds: float) -> np.ndarray:

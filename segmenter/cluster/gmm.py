@@ -3,17 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import UsageError
 from ..metrics.distances import TILE, as_tiles
+from ..metrics.points import as_points, as_weights
 from ..threads import map_chunks
-from .base import Clusterer, as_points, as_weights, require_choice, require_count
+from .base import Clusterer
 from .gaussians import Gaussians, moments
 from .kmeans import KMeans
+from .parameters import Seed, as_generator, require_choice, require_count, require_number
 
 COVARIANCE_TYPES = ("full", "diag", "tied", "spherical")
 STARTS = ("kmeans", "k-means++", "random_from_data")
@@ -73,20 +75,20 @@ class GaussianMixture(Clusterer):
     weights_init: ArrayLike | None = None
     means_init: ArrayLike | None = None
     precisions_init: ArrayLike | None = None
-    random_state: int | None = None
+    random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         require_count("n_components", self.n_components)
         require_count("max_iter", self.max_iter)
         require_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
         require_choice("init_params", self.init_params, STARTS)
-        if not self.reg_covar >= 0:
-            raise UsageError(f"reg_covar must be a number from 0 up, not {self.reg_covar!r}")
+        require_number("reg_covar", self.reg_covar)
+        require_number("tol", self.tol)
         points = _as_floats(X)
         weights = as_weights(sample_weight, len(points))
         tiles = as_tiles(points, np.float64)
         shares = as_tiles((weights / weights.sum())[:, None], np.float64)[:, 0]
-        seeds = np.random.default_rng(self.random_state).integers(
+        seeds = as_generator(self.random_state).integers(
             1 << 31, size=require_count("n_init", self.n_init)
         )
         starts = (self._start(points, weights, tiles, shares, int(seed)) for seed in seeds)
@@ -98,7 +100,6 @@ class GaussianMixture(Clusterer):
         self.covariances_ = self._compact(covariances)
         self.precisions_ = self._compact(np.linalg.inv(covariances))
         self.labels_ = self.predict(points)
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable component of each point."""
@@ -112,10 +113,20 @@ class GaussianMixture(Clusterer):
         """The log density at each point."""
         return self.mixture_.log_density(X)
 
-    def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """The mean log density."""
         log_density = self.score_samples(X)
         return float(np.average(log_density, weights=as_weights(sample_weight, len(log_density))))
+
+    def sample(self, n_samples: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Random points from the mixture, and the component of each."""
+        weights, means, covariances = self.mixture_
+        random = as_generator(self.random_state)
+        counts = random.multinomial(require_count("n_samples", n_samples), weights)
+        parts = list(map(random.multivariate_normal, means, covariances, counts))
+        return np.vstack(parts), np.arange(len(counts)).repeat(counts)
 
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The Bayesian information criterion. Lower is better."""
@@ -163,13 +174,13 @@ class GaussianMixture(Clusterer):
         if len(given) == len(Mixture._fields):
             return Mixture(**given)
 
-        kmeans = KMeans(k, init="k-means++", random_state=seed)
+        kmeans = KMeans(k, init="k-means++", n_init=1, random_state=seed)
         if self.init_params != "kmeans":
             kmeans.max_iter = 1
         if "means" in given:
             kmeans.init = given["means"]
         elif self.init_params == "random_from_data":
-            kmeans.init = np.random.default_rng(seed).choice(points, k, p=weights / weights.sum())
+            kmeans.init = "random"
         elif self.init_params == "kmeans" and self.n_init == 1:
             kmeans.init = "auto"  # the best single start, but much the same for every seed
         kmeans.fit(points, None, weights)
@@ -235,7 +246,8 @@ class GaussianMixture(Clusterer):
 
 def _as_floats(X: ArrayLike, width: int = 0) -> np.ndarray:
     """Checked points, with no copy of an array that is float32 or float64 already."""
-    return as_points(X, np.result_type(np.asarray(X), np.float32), width)
+    array = np.asarray(X)
+    return as_points(array, np.float32 if np.can_cast(array.dtype, "f4") else np.float64, width)
 
 
 def _shaped(name: str, value: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

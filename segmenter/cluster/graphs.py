@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ..metrics.points import as_points, as_weights
 from ..threads import map_chunks
-from .base import as_points, as_weights, require_memory
 from .copies import merge_copies
-from .neighbours import KDTree
+from .neighbours import KDTree, nearest_rows
+from .parameters import require_memory
 from .spanning import minimum_spanning_tree
 
 Graph = Any
@@ -25,7 +26,7 @@ def as_nodes(X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[np.ndarray,
     points = as_points(X, np.float64)
     indices, weights, nodes = merge_copies(points, as_weights(sample_weight, len(points)))
     if (nodes < 0).any():
-        nodes[nodes < 0] = KDTree.build(points[indices]).query(1, points[nodes < 0])[1][:, 0]
+        nodes[nodes < 0] = nearest_rows(points[indices], points[nodes < 0])
     return points[indices], weights, nodes
 
 

@@ -1,14 +1,16 @@
 """HDBSCAN* and its GLOSH outlier scores (Campello, Moulavi, Zimek and Sander, 2015)."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..jit import kernel
-from .base import Clusterer, as_points, as_weights, require_choice, require_positive
+from ..metrics.points import as_points, as_weights
+from .base import IndexedClusterer, ignored
 from .neighbours import KDTree
+from .parameters import require_choice, require_number, require_positive
 from .spanning import minimum_spanning_tree
 from .tree import MergeTree
 
@@ -29,7 +31,7 @@ class _Condensed(NamedTuple):
 
 
 @dataclass(eq=False)
-class HDBSCAN(Clusterer):
+class HDBSCAN(IndexedClusterer):
     """DBSCAN at every radius at once, keeping the clusters that last longest.
 
     `min_cluster_size` and `min_samples` (by default the same) are weights. The selection method
@@ -48,11 +50,13 @@ class HDBSCAN(Clusterer):
     max_cluster_size: float | None = None
     cluster_selection_method: str = "eom"
     allow_single_cluster: bool = False
+    copy: bool = ignored(True)
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         points = as_points(X, np.float64)
         self._weights = weights = as_weights(sample_weight, len(points))
         require_choice("cluster_selection_method", self.cluster_selection_method, ("eom", "leaf"))
+        require_number("cluster_selection_epsilon", self.cluster_selection_epsilon)
         least_size = require_positive("min_cluster_size", self.min_cluster_size)
         samples = least_size if self.min_samples is None else self.min_samples
         samples = min(require_positive("min_samples", samples), weights.sum())
@@ -75,7 +79,6 @@ class HDBSCAN(Clusterer):
         self.cluster_stabilities_ = stability[chosen]
         self.condensed_tree_ = _records(tree, born, left, weights)
         self._label(tree, holder[tree.home], chosen)
-        return self
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: float = 5) -> np.ndarray:
         """The labels of DBSCAN at one radius, with border points and small clusters as noise."""

@@ -1,18 +1,21 @@
 """k-means on weighted points."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import UsageError
-from ..jit import kernel
-from ..threads import map_chunks, map_items
-from .base import Clusterer, as_points, as_weights, require_count
+from ..metrics.points import as_points, as_weights
+from ..threads import map_items
+from .base import Clusterer, ignored
 from .lloyd import Partition, lloyd
-from .nearest import nearest_centres
-from .starts import plus_plus_start, split_start, thin_out
+from .means import cluster_means as cluster_means
+from .means import weighted_sum
+from .nearest import classify, nearest_centres, single_precision
+from .parameters import Seed, as_generator, require_choice, require_count, require_number
+from .starts import plus_plus_start, random_start, split_start, thin_out
 from .tiles import Tiles, pack
 
 # Tuned on pixel and block features of photos that the benchmarks do not use.
@@ -20,6 +23,7 @@ _OVERSHOOT, _SURPLUS, _SETTLING_STEPS = 1.8, 1.5, 3
 _RELAXATION = {"relaxed": _OVERSHOOT, "lloyd": 1.0, "elkan": 1.0}
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 4096, 128
 _FEW_CLUSTERS, _STARTS_FOR_FEW = 16, 4  # with many clusters, luck averages out within one start
+_RANDOM_STARTS = 10  # as in scikit-learn
 _TRIAL_TOL = 1e-3
 
 
@@ -30,7 +34,7 @@ class CentreClusterer(Clusterer):
     n_clusters: int = 8
     init: Any = field(default="auto", kw_only=True)
     n_init: int | str = field(default="auto", kw_only=True)
-    random_state: Any = field(default=None, kw_only=True)
+    random_state: Seed = field(default=None, kw_only=True)
 
     cluster_centers_: np.ndarray = field(init=False, repr=False)
     inertia_: float = field(init=False, repr=False)
@@ -38,7 +42,7 @@ class CentreClusterer(Clusterer):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The index of the centre nearest to each row."""
-        return self._nearest(X)[0]
+        return classify(X, self.cluster_centers_)[0]
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The (n, k) distances from each row to each centre."""
@@ -47,15 +51,18 @@ class CentreClusterer(Clusterer):
         points = as_points(X, np.float64, self.cluster_centers_.shape[1])
         return cdist(points, self.cluster_centers_)
 
-    def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of these points."""
-        distances = self._nearest(X)[1]
-        return -weighted_sum(distances, as_weights(sample_weight, len(distances)))
+    def fit_transform(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Fit, and return the distances from each row to each centre."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def _nearest(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        centres = self.cluster_centers_
-        points, origin = single_precision(X, centres[0], centres.shape[1])
-        return nearest_centres(points, centres - origin)
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Minus the inertia of these points."""
+        distances = classify(X, self.cluster_centers_)[1]
+        return -weighted_sum(distances, as_weights(sample_weight, len(distances)))
 
     def _start(self, tiles: Tiles, origin: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The first centres, in the tiles' frame. Several starts are compared on a sample."""
@@ -70,15 +77,16 @@ class CentreClusterer(Clusterer):
         seeds = self._seeds(rng)
         if seeds == [None]:
             return _split_and_merge(tiles, points, weights, count)
+        draw = random_start if self.init == "random" else plus_plus_start
         if len(seeds) == 1:
-            return plus_plus_start(points, weights, count, np.random.default_rng(seeds[0]))
+            return draw(points, weights, count, np.random.default_rng(seeds[0]))
         sample = pack(points, weights, 0)
 
         def attempt(seed: int | None) -> Partition:
             if seed is None:
                 centres = _split_and_merge(sample, sample.into_frame(points), weights, count)
             else:
-                start = plus_plus_start(points, weights, count, np.random.default_rng(seed))
+                start = draw(points, weights, count, np.random.default_rng(seed))
                 centres = sample.into_frame(start)
             return lloyd(sample, centres, max_iter=50, tol=_TRIAL_TOL, relaxation=_OVERSHOOT)
 
@@ -87,23 +95,24 @@ class CentreClusterer(Clusterer):
 
     def _seeds(self, rng: np.random.Generator) -> list[int | None]:
         """One for each start. None stands for the splitting start."""
-        if self.init not in ("auto", "split", "k-means++"):
-            raise UsageError(f"init must be auto, split, k-means++ or centres, not {self.init!r}")
+        require_choice("init", self.init, ("auto", "split", "k-means++", "random"))
         if self.n_init != "auto":
             starts = require_count("n_init", self.n_init)
+        elif self.init == "random":
+            starts = _RANDOM_STARTS
         else:
             few = self.init == "auto" and 1 < self.n_clusters <= _FEW_CLUSTERS
             starts = _STARTS_FOR_FEW if few else 1
         seeds = rng.integers(2**63, size=starts).tolist()
-        return seeds if self.init == "k-means++" else [None, *seeds[1:]]
+        return [None, *seeds[1:]] if self.init in ("auto", "split") else seeds
 
 
 @dataclass(eq=False)
 class KMeans(CentreClusterer):
     """Find the `n_clusters` centres with the least weighted sum of squared distances (the inertia).
 
-    `init` is "split" (see `split_start` and `thin_out`), "k-means++", an array of centres, or
-    "auto": the splitting start, and for up to 16 clusters three k-means++ starts as well. The
+    `init` is "split" (see `split_start` and `thin_out`), "k-means++", "random", an array of
+    centres, or "auto": "split", and for up to 16 clusters three k-means++ starts as well. The
     `n_init` starts are compared on a sample, and the best is refined on every point, until a step
     lowers the inertia by less than the share `tol`. "relaxed" steps overshoot the means, which
     takes fewer of them; "lloyd" and "elkan" both take the textbook's steps. With fewer distinct
@@ -113,19 +122,19 @@ class KMeans(CentreClusterer):
     max_iter: int = field(default=300, kw_only=True)
     tol: float = field(default=2e-4, kw_only=True)
     algorithm: str = field(default="relaxed", kw_only=True)
+    copy_x: bool = ignored(True)
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         count = require_count("n_clusters", self.n_clusters)
-        if self.algorithm not in _RELAXATION:
-            raise UsageError(f"algorithm must be one of {', '.join(_RELAXATION)}")
+        require_choice("algorithm", self.algorithm, tuple(_RELAXATION))
         points, origin = single_precision(X)
         weights = as_weights(sample_weight, len(points))
         tiles = pack(points, weights, count)
         partition = lloyd(
             tiles,
-            self._start(tiles, origin, np.random.default_rng(self.random_state)),
+            self._start(tiles, origin, as_generator(self.random_state)),
             max_iter=require_count("max_iter", self.max_iter),
-            tol=self.tol,
+            tol=require_number("tol", self.tol),
             relaxation=_RELAXATION[self.algorithm],
         )
         # Means of the points as they were given, so that a cluster of equal points is exact.
@@ -136,52 +145,6 @@ class KMeans(CentreClusterer):
         self.cluster_centers_ = centres.astype(origin.dtype) + origin
         self.labels_, distances = nearest_centres(points, centres)
         self.inertia_, self.n_iter_ = weighted_sum(distances, weights), partition.steps
-        return self
-
-
-def single_precision(
-    X: ArrayLike, origin: np.ndarray | None = None, width: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
-    """float32 points, and the origin taken off wider ones so that a large offset costs nothing."""
-    array = np.asarray(X)
-    if np.can_cast(array.dtype, np.float32):
-        points = as_points(array, np.float32, width)
-        return points, np.zeros(points.shape[1], np.float32)
-    array = as_points(array, np.float64, width)
-    origin = array[0] if origin is None else origin
-    return as_points(array - origin), origin
-
-
-def weighted_sum(values: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.einsum("n,n->", values, weights))  # BLAS would add by thread count
-
-
-def cluster_means(
-    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each cluster's float64 mean (zero if empty) and weight, for int32 labels below `count`."""
-
-    def add(start: int, stop: int) -> np.ndarray:
-        sums = np.zeros((count, points.shape[1] + 1))
-        _add_rows(points[start:stop], weights[start:stop], labels[start:stop], sums)
-        return sums
-
-    size = max(2**19 // points.shape[1], len(points) // 16, 1)
-    sums = np.sum(map_chunks(add, len(points), size), axis=0)
-    masses = sums[:, -1]
-    return sums[:, :-1] / np.where(masses > 0, masses, 1)[:, None], masses
-
-
-@kernel
-def _add_rows(
-    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, sums: np.ndarray
-) -> None:
-    count, width = points.shape
-    for i in range(count):
-        label, weight = np.uint32(labels[i]), weights[i]
-        for j in range(width):
-            sums[label, j] += weight * points[i, j]
-        sums[label, width] += weight
 
 
 def _split_and_merge(

@@ -1,7 +1,7 @@
 """k-medoids by eager swaps: FasterPAM and FastCLARANS (Schubert and Rousseeuw, 2021)."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +9,17 @@ from numpy.typing import ArrayLike
 from ..errors import UsageError
 from ..jit import kernel, simd
 from ..metrics.distances import Distances, distance_row
+from ..metrics.points import as_points, as_weights
 from ..progress import checkpoint
-from .base import Clusterer, as_points, as_weights, require_choice, require_count, require_memory
+from .base import Clusterer
 from .copies import merge_copies
+from .parameters import (
+    Seed,
+    as_generator,
+    require_choice,
+    require_count,
+    require_memory,
+)
 
 _LARGEST_FOR_PAM = 20_000
 _LEAST_PATIENCE, _MOST_PATIENCE, _PATIENCE_SHARE = 250, 2000, 0.0125
@@ -56,9 +64,9 @@ class KMedoids(Clusterer):
     n_init: int = 1
     max_iter: int = 300
     max_neighbors: int | None = None
-    random_state: Any = None
+    random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         require_count("n_clusters", self.n_clusters)
         require_choice("method", self.method, ("auto", "pam", "clarans"))
         given = self.metric == "precomputed"
@@ -72,7 +80,7 @@ class KMedoids(Clusterer):
         what = f"{count:,} medoids among {len(indices):,} points"
         require_memory(4.0 * count * len(indices), what, "ask for fewer clusters")
 
-        random = np.random.default_rng(self.random_state)
+        random = as_generator(self.random_state)
         starts = (
             self._start(distances, weights, places, random)
             for _ in range(require_count("n_init", self.n_init))
@@ -83,7 +91,6 @@ class KMedoids(Clusterer):
         self.cluster_centers_ = None if given else points[self.medoid_indices_]
         self._width = points.shape[1]
         self.labels_ = self.predict(points)
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each point's nearest medoid. If precomputed, X has the distances to the fitted points."""

@@ -1,15 +1,15 @@
 """LIMBO (Andritsos, Tsaparas, Miller and Sevcik, 2004): the information bottleneck on records."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import UsageError
 from ..jit import kernel
+from ..metrics.points import as_weights
 from ..progress import checkpoint
-from .base import Clusterer, as_weights, require_count
+from .base import Clusterer
 from .categorical import (
     Tally,
     Vocabulary,
@@ -21,6 +21,7 @@ from .categorical import (
 )
 from .copies import merge_copies
 from .merging import greedy_merging
+from .parameters import require_count, require_number
 from .tree import MergeTree
 
 
@@ -41,10 +42,9 @@ class Limbo(Clusterer):
     _: KW_ONLY
     phi: float = 0.0
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         count = require_count("n_clusters", self.n_clusters)
-        if not self.phi >= 0:
-            raise UsageError(f"phi must be a number from 0 up, not {self.phi!r}")
+        require_number("phi", self.phi)
         vocabulary = self._vocabulary = Vocabulary.of(X)
         words = vocabulary.words(X)
         indices, weights, places = merge_copies(words, as_weights(sample_weight, len(words)))
@@ -62,7 +62,6 @@ class Limbo(Clusterer):
         self._clusters.add(records, weights, self.tree_.cut(count)[leaves])
         self._record_weight = weights.min()
         self.labels_ = self.predict(X)
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The cluster that each record would join with the least loss of information."""

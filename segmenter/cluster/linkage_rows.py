@@ -13,9 +13,9 @@ import numpy as np
 from ..jit import kernel
 from ..metrics.distances import TILE, Distances, distance_row
 from ..threads import map_items
-from .base import require_memory
 from .linkage_centres import merge_centres
 from .merging import AVERAGE, COMPLETE, LINKAGES, Merges, greedy_merging
+from .parameters import require_memory
 from .tree import MergeTree
 
 _SCRATCH = 2  # the first rows hold those of lone points while they are read

@@ -90,7 +90,7 @@ def _refill(tiles: Tiles, sums: np.ndarray, means: np.ndarray) -> bool:
     return len(worst) > 0
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _scatter(values: np.ndarray, weights: np.ndarray) -> float:
     total = 0.0
     for index in range(len(values)):
@@ -101,7 +101,7 @@ def _scatter(values: np.ndarray, weights: np.ndarray) -> float:
     return total
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _move_centres(
     sums: np.ndarray, means: np.ndarray, centres: np.ndarray, relaxation: float
 ) -> tuple[float, int]:
@@ -132,7 +132,7 @@ def _add_point(
     sums[row, width + 1] += 1 if weight > 0 else -1
 
 
-@kernel
+@kernel(counted=False)
 def _reassign_tiles(
     values: np.ndarray,
     weights: np.ndarray,

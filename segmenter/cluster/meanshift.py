@@ -1,7 +1,7 @@
 """Mean shift (Comaniciu and Meer, 2002): clusters around the peaks of the density."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,19 +9,20 @@ from numpy.typing import ArrayLike
 from ..errors import SegmenterError, UsageError
 from ..jit import kernel, simd
 from ..jit.simd import LANES
+from ..metrics.points import as_points, as_weights
 from ..progress import checkpoint
 from ..threads import map_chunks
-from .base import (
-    Clusterer,
-    as_points,
-    as_weights,
+from .base import Clusterer
+from .copies import distinct_rows
+from .nearest import nearest_centres
+from .neighbours import QUERY_CHUNK, KDTree, descend, look, new_stack, reach_of, start_walk
+from .parameters import (
+    Seed,
+    as_generator,
     require_choice,
     require_count,
     require_positive,
 )
-from .distinct import distinct_rows
-from .nearest import nearest_centres
-from .neighbours import QUERY_CHUNK, KDTree, descend, look, new_stack, reach_of, start_walk
 
 _GAUSSIAN_RADIUS = 4.0  # in bandwidths; the kernel is 0.0003 there
 _SETTLED = 1e-3  # the step, in bandwidths, at which a climb ends
@@ -33,7 +34,7 @@ def estimate_bandwidth(
     *,
     quantile: float = 0.3,
     n_samples: int | None = None,
-    random_state: int | None = 0,
+    random_state: Seed = 0,
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """The mean radius at which a point's neighbourhood holds `quantile` of the weight.
@@ -46,7 +47,7 @@ def estimate_bandwidth(
         raise UsageError(f"quantile must be at most 1, not {quantile}")
     limit = _BANDWIDTH_SAMPLE if n_samples is None else require_count("n_samples", n_samples)
     if len(points) > limit:
-        random = np.random.default_rng(random_state)
+        random = as_generator(random_state)
         points, weights = random.choice(points, limit, p=weights / weights.sum()), np.ones(limit)
     need = quantile * weights.sum()
     if (weights == weights.round()).all():
@@ -76,7 +77,7 @@ class MeanShift(Clusterer):
     max_iter: int = 300
     kernel: str = "flat"
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         points = as_points(X, np.float64)
         weights = as_weights(sample_weight, len(points))
         gaussian = require_choice("kernel", self.kernel, ("flat", "gaussian")) == "gaussian"
@@ -96,7 +97,6 @@ class MeanShift(Clusterer):
         if not self.cluster_all:
             distances = np.linalg.norm(points - self.cluster_centers_[self.labels_], axis=1)
             self.labels_[distances > self.bandwidth_] = -1
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The nearest peak to each row of `X`."""

@@ -76,9 +76,9 @@ def greedy_merging(nearest: Kernel, merge: Kernel) -> Callable[[Any, int], Merge
                 done += 1
                 changed[a] = changed[b] = done  # a stays at the head, and looks next
                 costs[b] = np.inf
-                _replay(costs, winners, b)
+                replay(costs, winners, b)
                 costs[a] = -np.inf
-            _replay(costs, winners, a)
+            replay(costs, winners, a)
         return done
 
     def run(state: Any, count: int) -> Merges:
@@ -109,9 +109,9 @@ def _first_winners(count: int) -> np.ndarray:
 
 
 @kernel(inner=True)
-def _replay(costs: np.ndarray, winners: np.ndarray, cluster: int) -> None:
+def replay(costs: np.ndarray, winners: np.ndarray, cluster: int) -> None:
     """Replay the matches from a cluster whose cost has changed up to the head."""
-    entry = (len(costs) + cluster) >> 1
+    entry = (len(winners) // 2 + cluster) >> 1
     while entry:
         left, right = winners[2 * entry], winners[2 * entry + 1]
         winners[entry] = left if costs[left] <= costs[right] else right

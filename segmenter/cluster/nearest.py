@@ -8,12 +8,17 @@ Kanungo et al., 2002), so points that lie near their neighbours in the array are
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..jit import kernel, simd
 from ..jit.simd import LANES
+from ..metrics.points import as_points
 from ..threads import map_chunks
 
 TILE = 4 * LANES
+FIRST = np.intp(0)
+"""Index 0 for inner kernels, each of which a plain 0 would have compiled a second time."""
+
 _ROUNDING_MARGIN = 1e-4  # a centre is ruled out only by more than float32 error could explain
 
 
@@ -46,13 +51,32 @@ def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray
     labels, distances = np.empty(len(points), np.int32), np.empty(len(points), np.float32)
 
     def search(start: int, stop: int) -> None:
-        tile = np.empty((points.shape[1], TILE), np.float32)
+        tile = np.empty((1, points.shape[1], TILE), np.float32)
         box = np.empty((2, points.shape[1]), np.float32)
         outputs = labels[start:stop], distances[start:stop]
         _search_rows(points[start:stop], codebook, tile, box, new_search(codebook), *outputs)
 
     map_chunks(search, len(points), chunk_size(points.shape[1], len(centres)))
     return labels, distances
+
+
+def single_precision(
+    X: ArrayLike, origin: np.ndarray | None = None, width: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """float32 points, and the origin taken off wider ones so that a large offset costs nothing."""
+    array = np.asarray(X)
+    if np.can_cast(array.dtype, np.float32):
+        points = as_points(array, np.float32, width)
+        return points, np.zeros(points.shape[1], np.float32)
+    array = as_points(array, np.float64, width)
+    origin = array[0] if origin is None else origin
+    return as_points(array - origin), origin
+
+
+def classify(X: ArrayLike, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`nearest_centres` for unchecked points of any type, however far from the origin."""
+    points, origin = single_precision(X, centres[0], centres.shape[1])
+    return nearest_centres(points, centres - origin)
 
 
 class Search(NamedTuple):
@@ -207,11 +231,11 @@ def search_tile(
             to_b = _add_squares(to_b, values, centres[b, j])
         best, labels = _keep_closer(best, labels, to_a, a)
         best, labels = _keep_closer(best, labels, to_b, b)
-    store_tile(search.labels, 0, labels)
-    store_tile(search.distances, 0, best)
+    store_tile(search.labels, FIRST, labels)
+    store_tile(search.distances, FIRST, best)
 
 
-@kernel
+@kernel(counted=False)
 def _search_rows(
     points: np.ndarray,
     codebook: Codebook,
@@ -227,9 +251,10 @@ def _search_rows(
         for lane in range(TILE):
             row = np.uint64(first + (lane if lane < size else 0))
             for j in range(width):
-                tile[j, lane] = points[row, j]
-        bound_tile(tile, 0, box)
-        search_tile(tile, 0, codebook.centres, search, shortlist_centres(box, 0, codebook, search))
+                tile[0, j, lane] = points[row, j]
+        bound_tile(tile, FIRST, box)
+        shortlisted = shortlist_centres(box, FIRST, codebook, search)
+        search_tile(tile, FIRST, codebook.centres, search, shortlisted)
         for lane in range(size):
             labels[np.uint64(first + lane)] = search.labels[lane]
             distances[np.uint64(first + lane)] = search.distances[lane]

@@ -17,8 +17,9 @@ import numpy as np
 from ..errors import SegmenterError
 from ..jit import kernel, simd
 from ..jit.simd import LANES
+from ..metrics.distances import as_tiles
 from ..threads import map_chunks
-from .base import require_memory
+from .parameters import require_memory
 from .quickselect import kd_order, select
 
 QUERY_CHUNK = 1024
@@ -53,14 +54,14 @@ class KDTree(NamedTuple):
         points = np.require(points, np.float64, ["C", "W"])
         order = kd_order(points, LANES)
         points = points.take(order, axis=0)
-        lows, highs, first_child, slot = [_by_column(points, _FAR)], [], [], []
+        lows, highs, first_child, slot = [as_tiles(points, np.float64, LANES, _FAR)], [], [], []
         leaves = len(lows[0])
         low = high = points
         start = 0
         while len(low) > LANES:
             low, high = _corners(low, np.minimum), _corners(high, np.maximum)
-            lows.append(_by_column(low, _FAR))
-            highs.append(_by_column(high, -_FAR))
+            lows.append(as_tiles(low, np.float64, LANES, _FAR))
+            highs.append(as_tiles(high, np.float64, LANES, -_FAR))
             first_child.append(np.arange(start, start + len(low), LANES))
             start += len(low)
             slot.append(start * LANES + np.arange(len(low)))
@@ -142,6 +143,11 @@ class KDTree(NamedTuple):
 
         map_chunks(search, len(queries), QUERY_CHUNK)
         return squares, positions
+
+
+def nearest_rows(points: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """The row of `points` that is nearest to each query, measured in float64."""
+    return KDTree.build(points).query(1, queries)[1][:, 0]
 
 
 def reach_of(radius: float) -> float:
@@ -283,17 +289,6 @@ def _list_within(
                 lanes &= lanes - 1
         if not len(found):
             ends[position + 1] = count
-
-
-def _by_column(rows: np.ndarray, spare: float) -> np.ndarray:
-    """(n, d) rows as blocks of (d, 16), with `spare` in the lanes left over."""
-    whole, rest = divmod(len(rows), LANES)
-    blocks = np.empty((whole + (rest > 0), rows.shape[1], LANES))
-    blocks[:whole] = rows[: whole * LANES].reshape(whole, LANES, rows.shape[1]).transpose(0, 2, 1)
-    if rest:
-        blocks[-1] = spare
-        blocks[-1, :, :rest] = rows[-rest:].T
-    return blocks
 
 
 def _corners(rows: np.ndarray, extreme: np.ufunc) -> np.ndarray:

@@ -1,7 +1,7 @@
 """OPTICS (Ankerst, Breunig, Kriegel and Sander, 1999): one ordering for every density at once."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 from ..errors import UsageError
 from ..jit import kernel, simd
 from ..jit.simd import LANES
+from ..metrics.points import as_points, as_weights
 from ..progress import checkpoint
-from .base import Clusterer, as_points, as_weights, require_choice, require_positive
+from .base import IndexedClusterer
 from .neighbours import QUERY_CHUNK, KDTree, descend, look, new_stack, reach_of, start_walk
+from .parameters import require_choice, require_positive
 from .valleys import Plot, find_valleys
 
 
 @dataclass(eq=False)
-class OPTICS(Clusterer):
+class OPTICS(IndexedClusterer):
     """Orders the points so that clusters are valleys in the plot of their reachability.
 
     `cluster_method` "xi" takes the innermost valleys whose walls fall by a share `xi` at a step;
@@ -35,7 +37,7 @@ class OPTICS(Clusterer):
     predecessor_correction: bool = True
     min_cluster_size: float | None = None
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         points = as_points(X, np.float64)
         self._weights = as_weights(sample_weight, len(points))
         method = require_choice("cluster_method", self.cluster_method, ("xi", "dbscan"))
@@ -50,7 +52,6 @@ class OPTICS(Clusterer):
             self.labels_, self.cluster_hierarchy_ = self.cut_by_xi(self.xi)
         else:
             self.labels_ = self.cut_by_eps(self.max_eps if self.eps is None else self.eps)
-        return self
 
     def cut_by_eps(self, eps: float) -> np.ndarray:
         """DBSCAN's labels at `eps`, except that a few border points may be left as noise."""
@@ -129,7 +130,7 @@ def _order(tree: KDTree, cores: np.ndarray, reach: float) -> tuple[np.ndarray, .
     positions = tree.by_row(np.arange(count))
     results = np.empty(count, np.int64), np.empty(count), np.full(count, -1)
     for start in range(0, count, QUERY_CHUNK):
-        checkpoint("Ordering points", start / count)
+        checkpoint("ordering points", start / count)
         stop = min(start + QUERY_CHUNK, count)
         _advance(tree, cores, reach, positions, frontier, start, stop, new_stack(), *results)
     return results

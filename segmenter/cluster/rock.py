@@ -1,18 +1,26 @@
 """ROCK (Guha, Rastogi and Shim, 1999): categorical records, merged by their shared neighbours."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import UsageError
 from ..jit import kernel
+from ..metrics.points import as_weights
 from ..threads import map_chunks
-from .base import Clusterer, as_weights, require_count, require_memory, require_positive
+from .base import Clusterer
 from .categorical import Vocabulary
-from .distinct import distinct_rows
+from .copies import distinct_rows
 from .merging import greedy_merging
+from .parameters import (
+    Seed,
+    as_generator,
+    require_count,
+    require_memory,
+    require_positive,
+)
 from .tree import MergeTree
 
 
@@ -32,9 +40,9 @@ class Rock(Clusterer):
     theta: float = 0.5
     min_cluster_size: float = 2
     sample_size: int = 2000
-    random_state: int | None = None
+    random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         if not require_positive("theta", self.theta) < 1:
             raise UsageError(f"theta must be between 0 and 1, not {self.theta}")
         count = require_count("n_clusters", self.n_clusters)
@@ -45,7 +53,7 @@ class Rock(Clusterer):
         all_weights = np.bincount(places, as_weights(sample_weight, len(words)))
         weights: np.ndarray = all_weights
         if np.count_nonzero(weights) > require_count("sample_size", self.sample_size):
-            random = np.random.default_rng(self.random_state)
+            random = as_generator(self.random_state)
             weights = 1.0 * random.multinomial(self.sample_size, weights / weights.sum())
             least_size *= min(weights.sum() / all_weights.sum(), 1)
         chosen = weights > 0
@@ -58,7 +66,6 @@ class Rock(Clusterer):
         labels = np.empty(len(firsts), np.int32)
         labels[chosen], labels[~chosen] = fitted, self._label(words[firsts[~chosen]])
         self.labels_ = labels[places]
-        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The cluster where each record has most neighbours for its size; with none, -1."""

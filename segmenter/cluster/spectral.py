@@ -1,29 +1,30 @@
 """Spectral clustering, in the forms of von Luxburg's tutorial (2007) and Shi and Malik (2000)."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..errors import SegmenterError
+from ..metrics.points import as_points, as_weights, require_square
 from . import graphs
-from .base import (
-    Clusterer,
-    as_points,
-    as_weights,
+from .base import Clusterer, ignored
+from .eigen import Spectrum, lowest_spectrum
+from .graphs import Graph
+from .kmeans import KMeans
+from .means import cluster_means
+from .neighbours import KDTree
+from .parameters import (
+    Seed,
     require_choice,
     require_count,
     require_positive,
 )
-from .eigen import Spectrum, lowest_spectrum
-from .graphs import Graph
-from .kmeans import KMeans
-from .neighbours import KDTree
 
 _AFFINITIES = "rbf", "nearest_neighbors", "epsilon", "precomputed"
 _LAPLACIANS = "random_walk", "symmetric", "unnormalized"
+_MOST_ROTATIONS = 50
 
 
 @dataclass(eq=False)
@@ -32,9 +33,10 @@ class SpectralClustering(Clusterer):
 
     `affinity` picks the graph: "rbf" (full, by `gamma`), "nearest_neighbors", "epsilon" (within
     `eps`), or "precomputed", when `X` is a dense or sparse matrix of similarities. `assign_labels`
-    is "kmeans", on the first `n_components` eigenvectors, or "ncut", which keeps halving the part
-    with the lowest normalized cut. If the graph has `n_clusters` components or more, the heaviest
-    are the clusters and each of the others joins one.
+    is "kmeans", on the first `n_components` eigenvectors; "discretize", which turns them towards
+    a partition; or "ncut", which keeps halving the part with the lowest normalized cut. If the
+    graph has `n_clusters` components or more, the heaviest are the clusters and each of the others
+    joins one.
 
     Fitting sets `labels_`, `eigenvalues_`, `eigenvectors_` (a row for each point) and
     `affinity_matrix_`, the graph, in which equal points are one node.
@@ -48,16 +50,16 @@ class SpectralClustering(Clusterer):
     laplacian: str = "random_walk"
     assign_labels: str = "kmeans"
     n_components: int | None = None
-    eigen_tol: float = 1e-3
+    eigen_tol: float | str = "auto"
     n_init: int = 10
-    random_state: int | None = None
+    random_state: Seed = None
+    eigen_solver: str | None = ignored(None)
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> None:
         count = require_count("n_clusters", self.n_clusters)
         wanted = require_count("n_components", self.n_components or count)
-        tolerance = require_positive("eigen_tol", self.eigen_tol)
         require_choice("laplacian", self.laplacian, _LAPLACIANS)
-        require_choice("assign_labels", self.assign_labels, ("kmeans", "ncut"))
+        require_choice("assign_labels", self.assign_labels, ("kmeans", "discretize", "ncut"))
         if require_choice("affinity", self.affinity, _AFFINITIES) == "precomputed":
             points = None
             graph, weights, nodes = _given_graph(X, sample_weight)
@@ -66,7 +68,7 @@ class SpectralClustering(Clusterer):
             graph = self._graph(points, weights)
 
         mass = self._mass(graph, weights)
-        spectrum = lowest_spectrum(graph, mass, wanted, tolerance)
+        spectrum = lowest_spectrum(graph, mass, wanted, self._tolerance)
         vectors = spectrum.vectors
         if self.laplacian == "symmetric":
             vectors = vectors * np.sqrt(mass / weights)[:, None]
@@ -76,13 +78,18 @@ class SpectralClustering(Clusterer):
             labels = _keep_heaviest(spectrum.parts, count, points)
         elif self.assign_labels == "ncut":
             labels = self._cut_recursively(sparse.csr_array(graph), weights, count)
+        elif self.assign_labels == "discretize":
+            labels = _discretize(spectrum.vectors[:, :count], weights)
         else:
             labels = self._cluster_rows(spectrum, weights, count)
 
         self.labels_ = labels[nodes].astype(np.int32)
         self.eigenvalues_, self.eigenvectors_ = spectrum.values, vectors[nodes]
         self.affinity_matrix_ = graph
-        return self
+
+    @property
+    def _tolerance(self) -> float:
+        return 1e-3 if self.eigen_tol == "auto" else require_positive("eigen_tol", self.eigen_tol)
 
     def _graph(self, points: np.ndarray, weights: np.ndarray) -> Graph:
         if self.affinity == "rbf":
@@ -102,7 +109,7 @@ class SpectralClustering(Clusterer):
     def _cluster_rows(self, spectrum: Spectrum, weights: np.ndarray, count: int) -> np.ndarray:
         rows = spectrum.vectors / np.abs(spectrum.vectors).max()
         if self.laplacian == "symmetric":
-            rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+            rows = _unit_rows(rows)
         means = KMeans(count, init="k-means++", n_init=self.n_init, random_state=self.random_state)
         return means.fit_predict(rows, sample_weight=weights)
 
@@ -111,7 +118,7 @@ class SpectralClustering(Clusterer):
             if len(nodes) == 1:
                 return np.inf, nodes, nodes
             part = graph[nodes][:, nodes]
-            cost, order, size = _sweep(part, self._mass(part, weights[nodes]), self.eigen_tol)
+            cost, order, size = _sweep(part, self._mass(part, weights[nodes]), self._tolerance)
             return cost, nodes[order[:size]], nodes[order[size:]]
 
         labels = np.zeros(len(weights), np.int32)
@@ -122,6 +129,27 @@ class SpectralClustering(Clusterer):
             if label < count - 1:
                 cuts += best_cut(kept), best_cut(parted)
         return labels
+
+
+def _discretize(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Yu and Shi (2003): in turn, label each row by its nearest axis, and rotate the axes."""
+    rows = _unit_rows(vectors)
+    count = rows.shape[1]
+    axes = rows[:1]
+    while len(axes) < count:  # start from rows that are as near as can be to right angles
+        axes = np.vstack([axes, rows[np.abs(rows @ axes.T).sum(axis=1).argmin()]])
+    labels = (rows @ axes.T).argmax(axis=1).astype(np.int32)
+    for _ in range(_MOST_ROTATIONS):
+        means, masses = cluster_means(rows, weights, labels, count)
+        left, right = np.linalg.svd(means * masses[:, None])[::2]
+        before, labels = labels, (rows @ (left @ right).T).argmax(axis=1).astype(np.int32)
+        if (labels == before).all():
+            break
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
 
 
 def _sweep(graph: Graph, mass: np.ndarray, tolerance: float) -> tuple[float, np.ndarray, int]:
@@ -158,8 +186,7 @@ def _given_graph(
         matrix = sparse.csr_array(matrix, dtype=np.float64)
     else:
         matrix = as_points(matrix, np.float64)
-    if matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
-        raise SegmenterError(f"a matrix of similarities must be square, not {matrix.shape}")
+    require_square(matrix)
     if not 0 <= matrix.min() <= matrix.max() < np.inf:
         raise SegmenterError("similarities must be finite and not negative")
     weights = as_weights(sample_weight, matrix.shape[0])

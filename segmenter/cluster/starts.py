@@ -1,6 +1,6 @@
-"""First centres for k-means: by repeated splitting, or by k-means++.
+"""First centres for k-means: by repeated splitting, by k-means++, or at random.
 
-Both work on points stored by column, where every loop runs along one contiguous coordinate.
+The kernels work on points stored by column, where every loop runs along one contiguous coordinate.
 """
 
 from typing import NamedTuple
@@ -31,6 +31,15 @@ def plus_plus_start(
         draws = rng.random(trials if step else 1)
         chosen.append(_draw_centre(columns, weights, errors, draws, step == 0, tried, cumulative))
     return points[chosen]
+
+
+def random_start(
+    points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Points drawn by weight, with none drawn twice while others are left."""
+    size = min(count, int(np.count_nonzero(weights)))
+    chosen = rng.choice(len(points), size, replace=False, p=weights / weights.sum())
+    return points[np.resize(chosen, count)]
 
 
 def _by_column(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -121,7 +130,7 @@ def split_start(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarr
     return groups.means[:made]
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _split_groups(
     table: np.ndarray,
     groups: _Groups,
@@ -235,27 +244,30 @@ def thin_out(centres: np.ndarray, masses: np.ndarray, count: int) -> np.ndarray:
 
     Cuts made early in the splitting cannot be undone by Lloyd's steps. Splitting too far and
     merging back moves centres from where they are least needed to where they are most.
+
+    This is Ward linkage, but every command runs it, and the general form is slow to compile.
     """
     table = _by_column(centres, np.maximum(masses, masses.max() * 1e-9))
     columns, masses = table[:-1], table[-1]
     size = len(centres)
-    scratch = np.empty(size, np.float32), np.zeros(size, np.float32)
-    _merge_cheapest(columns, masses, size - count, *scratch)
+    scratch = np.zeros((2, size), np.float32)
+    _merge_cheapest(columns, masses, size - count, *scratch, *scratch.view(np.int32))
     return columns.T[masses > 0]
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _merge_cheapest(
     columns: np.ndarray,
     masses: np.ndarray,
     merges: int,
     costs: np.ndarray,
     least: np.ndarray,
+    cost_bits: np.ndarray,
+    least_bits: np.ndarray,
 ) -> None:
     # A merge never makes another one cheaper, so a stale cost is a lower bound and can wait.
     # Costs are not negative, so their bits sort as integers, whose minimum vectorizes.
     width, size = columns.shape
-    cost_bits, least_bits = costs.view(np.int32), least.view(np.int32)
     while merges:
         a = _first_least(least_bits)
         for i in range(size):

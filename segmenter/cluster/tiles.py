@@ -82,7 +82,7 @@ def _aligned(shape: tuple[int, int, int]) -> np.ndarray:
     return spare[start : start + size].reshape(shape)
 
 
-@kernel
+@kernel(counted=False)
 def _fill_tiles(
     points: np.ndarray,
     rows: np.ndarray,
@@ -124,7 +124,7 @@ def _morton_keys(values: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return keys
 
 
-@kernel
+@kernel(counted=False)
 def _curve_keys(
     values: np.ndarray,
     low: np.ndarray,

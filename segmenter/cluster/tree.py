@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from ..errors import SegmenterError
 from ..jit import kernel
+from ..metrics.points import as_points, as_weights
 from ..threads import map_chunks
-from .base import as_points, as_weights, require_count
+from .parameters import require_count
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import SegmenterError
+from .points import as_weights
 
 _DENSE_CELLS = 1 << 22
 """Tables up to this size are counted in place; larger ones are sorted."""
@@ -34,10 +35,7 @@ class Overlaps:
         if truth.size == 0:
             raise SegmenterError("there are no labels to score")
         if weights is not None:
-            weights = np.asarray(weights, float)
-            if weights.shape != truth.shape or not (weights.min() >= 0 < weights.sum() < np.inf):
-                raise SegmenterError("give each label one finite weight, not negative or all zero")
-            weights = weights.ravel()
+            weights = as_weights(np.ravel(weights), truth.size)
         keys, clusters = _numbered(truth), _numbered(labels)
         width = int(clusters.max()) + 1
         keys *= width

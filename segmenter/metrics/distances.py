@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from ..errors import SegmenterError, UsageError
 from ..jit import kernel
 from ..threads import map_chunks
+from .points import require_square
 
 TILE = 256
 """Points in a tile: long enough for vector loops, short enough to stay in the first cache."""
@@ -22,13 +23,14 @@ _FORMS = {
 }
 
 
-def as_tiles(rows: np.ndarray, dtype: DTypeLike, size: int = TILE) -> np.ndarray:
-    """(n, d) rows stored by column, as (tiles, d, size). The last tile is padded with zeros."""
+def as_tiles(rows: np.ndarray, dtype: DTypeLike, size: int = TILE, spare: float = 0) -> np.ndarray:
+    """(n, d) rows stored by column, as (tiles, d, size). The last tile is padded with `spare`."""
     whole, rest = divmod(len(rows), size)
-    tiles = np.zeros((whole + bool(rest), rows.shape[1], size), dtype)
+    tiles = np.empty((whole + bool(rest), rows.shape[1], size), dtype)
     by_row = tiles.transpose(0, 2, 1)
     by_row[:whole] = rows[: whole * size].reshape(whole, size, rows.shape[1])
     by_row[whole:, :rest] = rows[whole * size :]
+    by_row[whole:, rest:] = spare
     return tiles
 
 
@@ -45,8 +47,8 @@ class Distances(NamedTuple):
         if metric not in _FORMS:
             raise UsageError(f"metric must be one of {', '.join(_FORMS)}, not {metric!r}")
         if metric == "precomputed":
-            if points.shape[0] != points.shape[1] or points.min() < 0:
-                raise SegmenterError("precomputed distances must be square and not negative")
+            if require_square(points).min() < 0:
+                raise SegmenterError("precomputed distances must not be negative")
             return cls(points.astype(dtype, copy=False), np.zeros((0, 0, TILE), dtype), _GIVEN)
         if metric == "cosine":
             # Half the squared distance between unit vectors. Zero vectors get an axis of their own.

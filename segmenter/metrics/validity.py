@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import SegmenterError
+from ..errors import SegmenterError, UsageError
 from ..jit import kernel
 from ..threads import map_chunks
 from .distances import Distances, distance_row
+from .points import as_points, as_weights
 
 
 class _Clusters(NamedTuple):
@@ -40,16 +41,12 @@ class _Clusters(NamedTuple):
 
 
 def _group(X: ArrayLike, labels: ArrayLike, sample_weight: ArrayLike | None) -> _Clusters:
-    points, labels = np.asarray(X, np.float64), np.asarray(labels)
-    weights = np.ones(labels.shape) if sample_weight is None else np.asarray(sample_weight, float)
-    if (
-        points.ndim != 2
-        or points.size == 0
-        or not points.shape[:1] == labels.shape == weights.shape
-    ):
-        raise SegmenterError("a score needs points of the shape (n, d), with n labels and weights")
-    if not (np.isfinite(points).all() and np.isfinite(weights).all() and weights.min() >= 0):
-        raise SegmenterError("a score needs finite points and weights, with no weight below zero")
+    points, labels = as_points(X, np.float64), np.asarray(labels)
+    weights = as_weights(sample_weight, len(points))
+    if labels.shape != weights.shape:
+        raise SegmenterError(f"{len(points)} points need as many labels, not {labels.shape}")
+    if labels.dtype.kind in "OSU":  # names
+        labels = np.unique(labels, return_inverse=True)[1]
     kept = np.flatnonzero((labels >= 0) & (weights > 0))
     kept = kept[np.argsort(labels[kept], kind="stable")]
     _, starts, numbers = np.unique(labels[kept], return_index=True, return_inverse=True)
@@ -101,17 +98,24 @@ def davies_bouldin_score(
 
 
 def silhouette_score(
-    X: ArrayLike, labels: ArrayLike, sample_weight: ArrayLike | None = None
+    X: ArrayLike,
+    labels: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    metric: str = "euclidean",
 ) -> float:
     """How much nearer points are to their own cluster than to the next, from -1 to 1.
 
-    Exact: the time is quadratic in n, and the memory linear.
+    Exact: the time is quadratic in n, and the memory linear. `metric` is euclidean, sqeuclidean,
+    manhattan or cosine.
     """
+    if metric == "precomputed":
+        raise UsageError("the silhouette takes the points themselves, not precomputed distances")
     clusters = _group(X, labels, sample_weight)
     masses = clusters.masses
     if len(masses) < 2:
         return math.nan
-    distances = Distances.between(clusters.points, "euclidean", np.float32)
+    distances = Distances.between(clusters.points, metric, np.float32)
     shares = (clusters.weights / masses[clusters.labels]).astype(np.float32)
     own, rival = np.empty((2, len(shares)))
 

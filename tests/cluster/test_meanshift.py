@@ -4,7 +4,7 @@ import sklearn.cluster
 from scipy.spatial.distance import cdist
 
 from segmenter.cluster import MeanShift, estimate_bandwidth
-from segmenter.cluster.distinct import distinct_rows
+from segmenter.cluster.copies import distinct_rows
 from segmenter.errors import SegmenterError
 
 

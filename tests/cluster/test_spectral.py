@@ -88,7 +88,7 @@ def test_a_faintly_attached_outlier_joins_its_neighbours():
 
 @pytest.mark.parametrize("matrix", [np.ones((2, 3)), -np.ones((3, 3))])
 def test_a_matrix_that_holds_no_similarities_is_refused(matrix):
-    with pytest.raises(SegmenterError, match="similarities must be"):
+    with pytest.raises(SegmenterError, match=r"must be (square|finite)"):
         SpectralClustering(2, "precomputed").fit(matrix)
 
 

@@ -64,7 +64,7 @@ def test_clusters_without_spread_score_best():
 @SCORES
 @pytest.mark.parametrize("points", [[[1.0], [np.nan]], np.empty((0, 2)), [[1.0]], [1.0, 2.0]])
 def test_bad_points_are_refused(name, points):
-    with pytest.raises(SegmenterError, match="a score needs"):
+    with pytest.raises(SegmenterError, match="points"):
         getattr(metrics, name)(points, [0, 1])
 
 
