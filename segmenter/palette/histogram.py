@@ -41,19 +41,10 @@ class Histogram:
 
 def count_colours(pixels: np.ndarray, seed: int = 0) -> Histogram:
     """The histogram of (H, W) packed pixels."""
-    # On a lattice that meets every row, every column and every 3 x 3 patch.
-    step = next((step for step in (1, 2, 4) if pixels.size <= step * _SAMPLES), 8)
-    step = step if min(pixels.shape) >= 8 else 1
-    for low_bits, limit in _CELL_LIMITS:
-        cells = _count_cells(pixels, step, seed % 8, low_bits, limit)
-        if cells is not None:
-            break
-    assert cells is not None  # four bits a channel make fewer cells than the last limit
-    colours, counts, smooth = cells
+    colours, counts, smooth = _count_on_lattice(pixels, seed)
     # Even one pixel that the lattice missed must find an entry of its own opacity.
-    least, most = pixels.min(), pixels.max()
-    missed = [CLEAR] * bool(least < LEAST_VISIBLE <= colours.min())
-    missed += [most] * bool(most >= LEAST_OPAQUE > colours.max())
+    missed = [CLEAR] if colours.min() >= LEAST_VISIBLE > pixels.min() else []
+    missed += [pixels.max()] if colours.max() < LEAST_OPAQUE <= pixels.max() else []
     return Histogram(
         np.append(colours, np.array(missed, u32)),
         np.append(counts, np.ones(len(missed))),
@@ -111,6 +102,14 @@ def index_exactly(
         if (count := _index(flat[part], least, slots, colours, count, indices[part])) < 0:
             return None
     return colours[:count], indices.reshape(pixels.shape)
+
+
+def _count_on_lattice(pixels: np.ndarray, seed: int) -> tuple[np.ndarray, ...]:
+    """The lattice meets every row, every column and every 3 x 3 patch."""
+    step = next((step for step in (1, 2, 4) if pixels.size <= step * _SAMPLES), 8)
+    step = step if min(pixels.shape) >= 8 else 1
+    attempts = (_count_cells(pixels, step, seed % 8, *limits) for limits in _CELL_LIMITS)
+    return next(filter(None, attempts))  # four bits a channel make fewer cells than the last limit
 
 
 def _count_cells(

@@ -1,5 +1,7 @@
 """Each pixel's nearest palette entry. Opaque pixels stay opaque, and clear ones clear."""
 
+import math
+
 import numpy as np
 from numpy import uint32 as u32
 from numpy import uint64 as u64
@@ -9,7 +11,7 @@ from ..jit import kernel
 from ..threads import map_chunks
 from .space import LEAST_OPAQUE, hashed, to_points
 
-_CHUNK = 200_000
+_CHUNK = 300_000  # at most; smaller ones search for the same colours again
 _RECENT_BITS = 16
 
 
@@ -40,7 +42,7 @@ def map_pixels(pixels: np.ndarray, palette: np.ndarray) -> np.ndarray:
         labels, _ = nearest_entries(colours, to_points(colours), palette, centres)
         _look_up(labels, places, indices[start:stop])
 
-    map_chunks(map_chunk, len(flat), _CHUNK)
+    map_chunks(map_chunk, len(flat), math.ceil(len(flat) / math.ceil(len(flat) / _CHUNK)))
     return indices.reshape(pixels.shape)
 
 
