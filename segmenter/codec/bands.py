@@ -5,7 +5,7 @@ once, so it cannot see the two coefficients to the left; instead it says how muc
 The class that results picks the adaptive cells. Where all is quiet, one flag can skip 16 zeros.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,8 @@ SKIP_CELLS = SIGN_CELLS + 3 * LEANINGS
 CELLS = SKIP_CELLS + 2 * ACTIVITIES
 PRICED_INDICES = 64
 _PREDICTIONS = 6
-_ZERO = np.int64(0)  # numba would compile each callee once more for a literal 0
+# For a literal 0, numba would compile each callee once more.
+_ZERO: Any = np.int64(0)
 _ENERGY_OF_FLAGS = 3e-4  # what a band's flags cost, in squared steps a coefficient
 _ENERGY_OF_A_SPECK = 8  # a lone star in a black sky is kept, whatever the flags cost
 _LIKELY_ZERO = 1.3  # steps
@@ -127,7 +128,7 @@ def _excess_energy(original: np.ndarray, step: int, threshold: float) -> float:
         excess = np.float32(0)
         for x in range(len(row)):
             excess += max((np.float32(row[x]) * scale) ** 2 - floor, np.float32(0))
-        total += excess
+        total += float(excess)
     return total
 
 

@@ -1,7 +1,6 @@
 """Rate against distortion for one image, in .svq and in the formats that it competes with."""
 
 import io
-from dataclasses import replace
 
 import numpy as np
 import PIL.Image
@@ -11,7 +10,7 @@ from ..image.display import over_background
 from ..metrics import psnr
 from ..progress import checkpoint
 from .encoding import encode
-from .options import TARGETS, CompressOptions
+from .options import CompressOptions
 from .targets import OutOfReach
 
 PEERS = {"JPEG": {"optimize": True}, "WebP": {}, "AVIF": {}}
@@ -41,7 +40,7 @@ def rate_distortion(source: ImageSource, options: CompressOptions) -> dict[str, 
     curves: dict[str, Curve] = {name: [] for name in ("svq", *PEERS)}
     for done, (rate, quality) in enumerate(zip(_RATES, _PEER_QUALITIES, strict=True)):
         checkpoint("measuring rates", done / len(_RATES))
-        points = {"svq": encode_own(image, options, rate)}
+        points = {"svq": _encode_own(image, options, rate)}
         for peer in PEERS:
             checkpoint()
             points[peer] = encode_peer(image, peer, quality)
@@ -52,10 +51,12 @@ def rate_distortion(source: ImageSource, options: CompressOptions) -> dict[str, 
     return {name: sorted(set(curve)) for name, curve in curves.items()}
 
 
-def encode_own(image: Image, options: CompressOptions, bpp: float) -> tuple[int, np.ndarray] | None:
+def _encode_own(
+    image: Image, options: CompressOptions, bpp: float
+) -> tuple[int, np.ndarray] | None:
     """The bytes and the picture with `options` at a rate, unless that is out of reach."""
     try:
-        result = encode(image, replace(options, **dict.fromkeys(TARGETS) | {"bpp": bpp}))
+        result = encode(image, options.at_rate(bpp))
     except OutOfReach:
         return None
     return len(result.data), result.picture.pixels

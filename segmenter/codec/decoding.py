@@ -38,7 +38,7 @@ def decode(source: Source, *, max_pixels: int = MAX_PIXELS) -> Image:
     check_pixel_count(name, width, height, max_pixels)
     with _naming(name):
         kinds, channels = read_kinds(header, streams)
-        coverage = kinds and decode_indexed(kinds, streams, height, width)[..., 0]
+        coverage = decode_indexed(kinds, streams, height, width)[..., 0] if kinds else None
         if header.mode == "subband":
             samples = np.empty((height, width, channels), header.dtype)
             decode_pyramid(streams, shipped_tables(), samples)

@@ -5,6 +5,8 @@ neighbours' indices, which learn patterns that repeat, such as text. Others are 
 neighbouring pixels lie against the plane of a turn, which learns quickly on photos.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..jit import kernel
@@ -93,7 +95,7 @@ def _code_stripes(coders: list[Coder], codebook: Codebook, stripes: list[np.ndar
 
 
 @kernel(inner=True)
-def _index_at(indices: np.ndarray, y: int, x: int, outside: int) -> int:
+def _index_at(indices: np.ndarray, y: int, x: int, outside: int) -> Any:
     return np.int64(indices[y, x]) if y >= 0 and 0 <= x < indices.shape[1] else outside
 
 
@@ -172,7 +174,7 @@ def _code_run(
             else:
                 if activity < 0:
                     activity = _guess_block(codes, w, n, nw, ne, guesses)
-                split = np.int64(tree.splits[node])
+                split = int(tree.splits[node])
                 west = north = blend = 0
                 for at in range(guesses.shape[1]):
                     along = tree.normals[np.uint32(node), at]

@@ -66,7 +66,7 @@ def code_mixed(coder: Coder, mixer: Mixer, bit: int) -> int:
         at, owner = hashes[i] & mask, np.int64(hashes[i]) >> 24
         # A cell starts afresh when another context takes it.
         cell = cells[at] if cells[at] & 255 == owner else owner
-        total += cell >> 16
+        total += int(cell >> 16)
         cells[at] = cell
     chance = np.int64(_CHANCES[min(max(total >> 2, -_MAX_ODDS), _MAX_ODDS) + _MAX_ODDS])
     bit = code_bit(coder, chance, bit)

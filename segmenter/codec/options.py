@@ -1,6 +1,7 @@
 """The settings of `compress`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from ..errors import UsageError
 from ..options import ByteSize, Choice, Number, Options, option
@@ -81,6 +82,10 @@ class CompressOptions(Options):
                 if self.mode != "auto":
                     raise UsageError(f"{name} is for mode {mode}, not {self.mode}; leave it out")
                 object.__setattr__(self, "mode", mode)
+
+    def at_rate(self, bpp: float) -> Self:
+        """The same settings, with `bpp` as the target."""
+        return replace(self, quality=None, psnr=None, size=None, bpp=bpp)
 
 
 _MODE_OF_OPTION = {"block": "blocks", "codes": "blocks", "search": "blocks", "colors": "palette"}

@@ -18,7 +18,7 @@ from ..image import Image, encode_image
 from ..metrics import psnr, ssim
 from .curves import PEERS, Curve, comparable, encode_peer, rate_distortion
 from .encoding import Compressed, encode
-from .options import TARGETS, CompressOptions
+from .options import CompressOptions
 
 _CROP = 112
 _COLOURS = {"svq": "#2f6fde", "JPEG": "#8a8f98", "WebP": "#2e9e6b", "AVIF": "#e08a1e"}
@@ -31,8 +31,9 @@ def report_page(result: Compressed, options: CompressOptions, title: str) -> byt
     is_whole = np.array_equal(original.pixels, result.original.pixels)
     if not is_whole:  # then the file's rate is not that of what the peers are given
         if options.size is not None:
-            same_rate = dict.fromkeys(TARGETS) | {"bpp": max(figures["bpp"], 0.01)}
-            options = replace(options, **same_rate, tune=options.tune or "eye")
+            options = replace(
+                options.at_rate(max(figures["bpp"], 0.01)), tune=options.tune or "eye"
+            )
         result = encode(original, options)
     versions = {"svq": (len(result.data), result.picture.pixels)}
     versions |= {peer: _peer_within(original, peer, len(result.data)) for peer in PEERS}

@@ -90,7 +90,7 @@ def _read_samples(samples: np.ndarray, shift: int, planes: np.ndarray) -> None:
 
 
 @kernel(inner=True)
-def _sample(value: int, shift: int) -> int:
+def _sample(value: int, shift: int) -> np.int32:
     raised = np.int32(value + (1 << SAMPLE_BITS - 1) + (1 << shift - 1))
     return min(max(raised, np.int32(0)), np.int32((1 << SAMPLE_BITS) - 1)) >> shift
 

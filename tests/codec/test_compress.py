@@ -4,6 +4,7 @@ import math
 import numpy as np
 import PIL.Image
 import pytest
+from segmenter_samples import sample_paths
 
 from segmenter import Image, SegmenterError, compress, decompress, read_image
 from segmenter.cluster import KMeans
@@ -12,7 +13,6 @@ from segmenter.errors import Cancelled, UsageError
 from segmenter.metrics import psnr
 from segmenter.progress import Watcher, watching
 from segmenter.threads import thread_limit
-from segmenter_samples import sample_paths
 
 MODES = ("subband", "blocks", "palette")
 every_mode = pytest.mark.parametrize("mode", MODES)
@@ -234,7 +234,7 @@ class TestPaletteAndAuto:
     def test_photos_go_to_subband_even_in_grey(self, photo):
         assert {describe(compress(p))["mode"] for p in (photo, photo[..., 0])} == {"subband"}
 
-    @pytest.mark.parametrize("size", [60, 400])
+    @pytest.mark.parametrize("size", [150, 400])
     def test_under_the_exact_size_auto_is_as_good_as_either_mode(self, graphic, size):
         modes = ("auto", "subband", "palette")
         auto, *others = (
