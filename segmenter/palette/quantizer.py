@@ -22,6 +22,8 @@ from .space import CLEAR, LEAST_OPAQUE, LEAST_VISIBLE, pack, to_points, unpack
 
 # Fitted so that on photographs a number asks for about what it does in pngquant.
 _QUALITY_ERROR, _QUALITY_POWER = 0.018, 2.5
+# Within a size, dithering between few colours scores far worse than more colours without it.
+_FEWEST_DITHERED, _PLAIN_LEAD = 16, 1.4
 
 
 def quantize(image: ImageSource, **settings: Any) -> Quantized:
@@ -99,9 +101,19 @@ class Quantizer:
         options = self._options
         if options.palette is not None:
             return self._mapped(self._given_palette(options.palette), options.dither)
-        result = self._with_colours(options.colors or MAX_COLOURS, options.dither)
-        if options.size and len(result.encode(suffix)) > options.size:
-            return self._fit(options.size, suffix, result)
+        if not options.size:
+            return self._with_colours(options.colors or MAX_COLOURS, options.dither)
+        result = self._fit(options.size, suffix, options.dither)
+        size, count = len(result.encode(suffix)), len(result.palette)
+        if options.dither and (size > options.size or count < _FEWEST_DITHERED):
+            plain = self._fit(options.size, suffix, 0.0)
+            if size > options.size or len(plain.palette) >= _PLAIN_LEAD * count:
+                result, size = plain, len(plain.encode(suffix))
+        if size > options.size:
+            raise SegmenterError(
+                f"even {len(result.palette)} colours take {size} bytes, more than {options.size}; "
+                f"allow more, or make the image smaller"
+            )
         return result
 
     @cached_property
@@ -184,20 +196,16 @@ class Quantizer:
             quality_goal=self._noted_goal,
         )
 
-    def _fit(self, size: int, suffix: str, too_large: Quantized) -> Quantized:
-        """The most colours whose file fits. Bytes grow about as the logarithm of the count."""
+    def _fit(self, size: int, suffix: str, strength: float) -> Quantized:
+        """The most colours whose file fits, else the fewest. Bytes grow about as log(count)."""
+        most = self._with_colours(self._options.colors or MAX_COLOURS, strength)
+        high, high_bytes = len(most.palette), len(most.encode(suffix))
+        if high_bytes <= size:
+            return most
         low = fewest_colours(self._histogram, from_hex(self._options.lock))
-        for strength in dict.fromkeys((self._options.dither, 0.0)):
-            best = self._with_colours(low, strength)
-            if (low_bytes := len(best.encode(suffix))) <= size:
-                break
-        else:
-            raise SegmenterError(
-                f"even {low} colours take {low_bytes} bytes, more than {size}; "
-                f"allow more, or make the image smaller"
-            )
-        high, high_bytes = len(too_large.palette), len(too_large.encode(suffix))
-        while high - low > max(1, low // 50):
+        best = self._with_colours(low, strength)
+        low_bytes = len(best.encode(suffix))
+        while low_bytes <= size and high - low > max(1, low // 50):
             share = min(max((size - low_bytes) / (high_bytes - low_bytes), 0.1), 0.9)
             count = min(max(round(low * (high / low) ** share), low + 1), high - 1)
             trial = self._with_colours(count, strength)

@@ -149,6 +149,13 @@ def test_quality_picks_the_fewest_colours_that_reach_it(photo):
         quantize(photo, colors=4, quality="60-80")
 
 
+def test_a_tight_size_is_spent_on_colours_rather_than_on_dithering(photo):
+    size = len(quantize(photo, colors=4).encode())
+    result = quantize(photo, size=size)
+    assert len(result.palette) > 5
+    assert len(result.encode()) <= size
+
+
 def test_size_gives_the_most_colours_that_fit(photo):
     result = quantize(photo, size="11kB")
     assert (
