@@ -27,6 +27,21 @@ class _Members(NamedTuple):
     pairs_left: np.ndarray
 
 
+class _Boxes(NamedTuple):
+    """What bounds the cost of a merge with any cluster of a block, or of a group of 64 blocks.
+
+    Each row of 64 holds the blocks of one group. The rows after those hold the groups themselves.
+    """
+
+    lows: np.ndarray
+    """The corners of each box: (rows, d, 64)."""
+    highs: np.ndarray
+    lightest: np.ndarray
+    bounds: np.ndarray
+    """For the latest search, the least cost that each box allows."""
+    groups: int
+
+
 class _Centres(NamedTuple):
     """Clusters in blocks of neighbours, so that a search passes over most by their boxes."""
 
@@ -34,11 +49,7 @@ class _Centres(NamedTuple):
     """(blocks, d, 64); infinite for a cluster that is gone."""
     lightness: np.ndarray
     """One over each cluster's weight: (blocks, 64)."""
-    lows: np.ndarray
-    """The corners of each block's box: (d, blocks)."""
-    highs: np.ndarray
-    lightest: np.ndarray
-    bounds: np.ndarray
+    boxes: _Boxes
     costs: np.ndarray
     linkage: int
     members: _Members
@@ -50,39 +61,69 @@ def merge_centres(points: np.ndarray, weights: np.ndarray, linkage: str) -> Merg
     points = points[order] - points.mean(axis=0)
     budget = np.array([_SHARE_OF_PAIRS * len(points) ** 2])
     members = _Members(points, weights[order], np.arange(len(points)), budget)
-    centres = as_tiles(points, np.float64, _BLOCK)
+    centres = as_tiles(points, np.float64, _BLOCK, np.inf)
     lightness = as_tiles(1 / weights[order, None], np.float64, _BLOCK)[:, 0]
-    boxes = centres.min(axis=2).T.copy(), centres.max(axis=2).T.copy(), lightness.max(axis=1)
-    centres[-1, :, (len(points) - 1) % _BLOCK + 1 :] = np.inf
-    scratch = np.empty(len(centres)), np.empty(_BLOCK)
-    state = _Centres(centres, lightness, *boxes, *scratch, LINKAGES.index(linkage), members)
+    boxes = _boxes_of(points, lightness.reshape(-1, 1))
+    state = _Centres(centres, lightness, boxes, np.empty(_BLOCK), LINKAGES.index(linkage), members)
     first, second, costs = _merge_all(state, len(points))
     return Merges(order[first], order[second], np.sqrt(costs))
 
 
+def _boxes_of(points: np.ndarray, lightness: np.ndarray) -> _Boxes:
+    def extremes(rows: np.ndarray, extreme: np.ufunc, spare: float) -> np.ndarray:
+        levels = []
+        for _ in range(2):
+            rows = extreme.reduceat(rows, np.arange(0, len(rows), _BLOCK))
+            levels.append(as_tiles(rows, np.float64, _BLOCK, spare))
+        return np.concatenate(levels)
+
+    lows, highs = extremes(points, np.minimum, np.inf), extremes(points, np.maximum, -np.inf)
+    lightest = extremes(lightness, np.maximum, 0).ravel()
+    return _Boxes(lows, highs, lightest, np.empty_like(lightest), -(-len(points) // _BLOCK**2))
+
+
+@kernel(inner=True, fastmath=True)
+def _bound_row(state: _Centres, a: int, row: int) -> None:
+    """Set one row of the bounds, for cluster `a`."""
+    lows, highs, lightest, bounds, _ = state.boxes
+    first, size = np.uint64(row * _BLOCK), lows.shape[2]
+    for j in range(size):
+        bounds[first + np.uint64(j)] = 0
+    for axis in range(lows.shape[1]):
+        x = state.centres[a // _BLOCK, axis, a % _BLOCK]
+        for j in range(size):
+            below, above = lows[row, axis, j] - x, x - highs[row, axis, j]
+            gap = below if below > above else above
+            bounds[first + np.uint64(j)] += gap * gap if gap > 0 else 0.0
+    if state.linkage == WARD:
+        own = state.lightness[a // _BLOCK, a % _BLOCK]
+        for j in range(size):
+            bounds[first + np.uint64(j)] *= 2 / (own + lightest[first + np.uint64(j)])
+
+
 @kernel(inner=True, fastmath=True)
 def _nearest(state: _Centres, a: int) -> tuple[int, float]:
-    centres, lightness, lows, highs, lightest, bounds, costs, linkage, members = state
+    centres, lightness, boxes, costs, linkage, members = state
     if members.pairs_left[0] < 0:
         return STOP, np.inf
     blocks, width, size = centres.shape
     home, lane = a // _BLOCK, a % _BLOCK
-    own = lightness[home, lane]
-    for block in range(blocks):
-        bounds[block] = 0
-    for axis in range(width):
-        x = centres[home, axis, lane]
-        for block in range(blocks):
-            gap = max(lows[axis, block] - x, x - highs[axis, block], 0.0)
-            bounds[block] += gap * gap
-    if linkage == WARD:
-        for block in range(blocks):
-            bounds[block] *= 2 / (own + lightest[block])
+    own, bounds, groups = lightness[home, lane], boxes.bounds, boxes.groups
+    for row in range(groups, len(boxes.lows) if groups > 1 else 0):
+        _bound_row(state, a, row)
 
     best, least = a, np.inf
-    for step in range(1 << int(np.log2(2 * blocks))):
+    step, steps = 0, 1 << int(np.log2(2 * blocks - 1))
+    while step < steps:
         block = home ^ step  # outwards through the k-d tree, so that `least` falls early
-        if block >= blocks or bounds[block] >= least:
+        if step % _BLOCK == 0:
+            group = block // _BLOCK
+            if step and (group >= groups or bounds[groups * _BLOCK + group] >= least):
+                step += _BLOCK
+                continue
+            _bound_row(state, a, group)
+        step += 1
+        if bounds[block] >= least:  # as it is for the padding
             continue
         for j in range(size):
             costs[j] = 0
@@ -134,16 +175,23 @@ def _merge(state: _Centres, kept: int, gone: int) -> None:
     a, i, b, j = kept // _BLOCK, kept % _BLOCK, gone // _BLOCK, gone % _BLOCK
     share = lightness[a, i] / (lightness[a, i] + lightness[b, j])
     lightness[a, i], lightness[b, j] = share * lightness[b, j], 0
+    lows, highs, lightest, _, groups = state.boxes
     for axis in range(centres.shape[1]):
-        centres[a, axis, i] += share * (centres[b, axis, j] - centres[a, axis, i])
-        centres[b, axis, j] = np.inf
-        state.lows[axis, a] = min(state.lows[axis, a], centres[a, axis, i])
-        state.highs[axis, a] = max(state.highs[axis, a], centres[a, axis, i])
+        x = centres[a, axis, i] + share * (centres[b, axis, j] - centres[a, axis, i])
+        centres[a, axis, i], centres[b, axis, j] = x, np.inf
+        for box in (a, groups * _BLOCK + a // _BLOCK):
+            row, place = box // _BLOCK, box % _BLOCK
+            lows[row, axis, place] = min(lows[row, axis, place], x)
+            highs[row, axis, place] = max(highs[row, axis, place], x)
     for block in (a, b):
-        lightest = 0.0
+        group, in_block, in_group = block // _BLOCK, 0.0, 0.0
         for lane in range(_BLOCK):
-            lightest = max(lightest, lightness[block, lane])
-        state.lightest[block] = lightest
+            in_block = max(in_block, lightness[block, lane])
+        before, lightest[block] = lightest[block], in_block
+        if in_block < before:
+            for lane in range(_BLOCK):
+                in_group = max(in_group, lightest[group * _BLOCK + lane])
+            lightest[groups * _BLOCK + group] = in_group
 
 
 _merge_all = greedy_merging(_nearest, _merge)

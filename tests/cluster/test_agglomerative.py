@@ -122,3 +122,9 @@ def test_merging_can_be_cancelled_midway():
 def test_wrong_parameters_are_named(wrong):
     with pytest.raises(UsageError, match=next(iter(wrong))):
         AgglomerativeClustering(**wrong).fit(POINTS)
+
+
+def test_ward_linkage_is_scipys_where_the_blocks_fall_into_groups():
+    points = np.random.default_rng(0).random((4500, 2))
+    heights = AgglomerativeClustering().fit(points).distances_
+    np.testing.assert_allclose(heights, hierarchy.ward(points)[:, 2])
