@@ -1,4 +1,5 @@
 from . import cluster as cluster
+from . import codec as codec
 from . import metrics as metrics
 from .codec import compress as compress
 from .codec import decompress as decompress

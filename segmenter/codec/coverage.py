@@ -5,7 +5,6 @@ free to put anything under clear pixels, and in the alpha of those that are not 
 """
 
 import numpy as np
-import PIL.Image
 
 from ..image import Image
 from .codebook import Codebook, read_codebook
@@ -37,6 +36,8 @@ def split_coverage(image: Image) -> tuple[list[bytes], np.ndarray]:
 
 def _filled(plane: np.ndarray, known: np.ndarray) -> np.ndarray:
     """`plane`, continued smoothly into the places that are not known, which makes them cheap."""
+    import PIL.Image
+
     if known.all() or not known.any():
         return plane * known
     halves = np.zeros((2, (len(plane) + 1) // 2, (plane.shape[1] + 1) // 2), np.float32)

@@ -12,7 +12,6 @@ from ..errors import SegmenterError
 from ..image import Image, ImageSource, as_image, probe_image
 from ..image.formats import MAX_PIXELS
 from ..metrics import psnr, ssim
-from .blocks import encode_blocks
 from .container import MAX_PROFILE_BYTES, MAX_SIDE
 from .decoding import decode, describe
 from .options import CompressOptions
@@ -104,10 +103,16 @@ def _better(subband: Trial, palette: Palette, goal: Goal) -> Trial:
     return subband
 
 
+def _encode_blocks(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
+    from .blocks import encode_blocks  # a photo's path need not load k-means
+
+    return encode_blocks(image, options, goal)
+
+
 _ENCODERS = {
     "auto": _encode_auto,
     "subband": encode_subband,
-    "blocks": encode_blocks,
+    "blocks": _encode_blocks,
     "palette": encode_palette,
 }
 

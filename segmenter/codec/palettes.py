@@ -4,13 +4,10 @@ import numpy as np
 
 from ..image import Image
 from ..image.model import strips
-from ..palette import quantize
 from ..palette.options import MAX_COLOURS
-from .blocks import Blocks
 from .container import header_of, pack
 from .indices import encode_indexed
 from .options import MAX_CODES, CompressOptions
-from .quantizer import Quantizer
 from .targets import Goal, Trial, quality_goal, used_range
 
 _LOOKED_AT = 1 << 14
@@ -42,6 +39,9 @@ class Palette:
         self.finest = Trial(image, data, is_exact=exact is not None)
 
     def reach(self, goal: Goal) -> Trial:
+        from .blocks import Blocks
+        from .quantizer import Quantizer
+
         if goal.size is not None and goal.slack(self.finest) >= 0:
             return self.finest
         blocks = Blocks(self.image, "palette", 1, self.seed)
@@ -89,6 +89,8 @@ def _exact_palette(samples: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarr
 
 def _designed_palette(image: Image, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Designed in 8 bits, over the range that deep samples use, in the image's own colour space."""
+    from ..palette import quantize
+
     low, unit, pixels = np.zeros(image.channels), np.ones(image.channels), image.samples
     if image.peak > 255:
         colours = slice(image.colour.shape[2])
