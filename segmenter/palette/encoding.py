@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _DEFLATE_LEVELS = 1, 3, 5, 6, 9, 10, 11, 12, 12
 _TRY_FILTERS_FROM, _ZOPFLI_FROM = 6, 9
 _MOST_ZOPFLI_PIXELS = 6_000_000  # it takes seconds a megapixel, and cannot be cancelled
-_REPETITIVE = 0.25  # where deflate leaves less than this, a deeper search is quick and pays
+_REPETITIVE = 0.25  # where deflate leaves less than this, a deeper search pays
 _LONGEST_SIDE = {".gif": 65_535, ".webp": 16_383}
 _GOAL_NOTE = b"segmenter quality %d;"
 NOTE_BYTES = 42  # the most that it adds to a file
@@ -137,7 +137,8 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
         trials = map_items(lambda kind: png.deflate_rows(rows, kind, 6), png.FILTERS)
         kind = int(np.argmin([len(trial) for trial in trials]))
         coders = [lambda: png.deflate_rows(rows, kind, level)]
-        if result.effort >= _ZOPFLI_FROM and result.indices.size <= _MOST_ZOPFLI_PIXELS:
+        may_pay = len(trials[kind]) < _REPETITIVE * rows.size
+        if result.effort >= _ZOPFLI_FROM and may_pay and result.indices.size <= _MOST_ZOPFLI_PIXELS:
             lines = imagecodecs.deflate_decode(trials[kind], out=rows.size + len(rows))
             coders.append(lambda: imagecodecs.zopfli_encode(lines, numiterations=3))
         return min(map_items(lambda coder: coder(), coders), key=len)

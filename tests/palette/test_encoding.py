@@ -42,6 +42,13 @@ def test_a_png_has_the_least_depth(photo, colors, depth):
     assert tuple(quantize(photo, colors=colors).encode()[24:26]) == (depth, 3)
 
 
+def test_the_highest_effort_stores_a_graphic_in_no_more_bytes(soft_disc, decoded):
+    graphic = soft_disc.repeat(2, 0).repeat(3, 1)
+    high, highest = (quantize(graphic, colors=16, effort=effort) for effort in (8, 9))
+    assert len(highest.encode()) <= len(high.encode())
+    assert np.array_equal(decoded(highest.encode())[0][0], highest.pixels)
+
+
 def test_effort_changes_the_bytes_and_not_the_picture(photo, decoded):
     files = [quantize(photo, colors=32, effort=effort).encode() for effort in (1, 4, 9)]
     assert len(files[0]) > len(files[1]) > len(files[2])
