@@ -13,13 +13,14 @@ examples:
 """
 
 import argparse
+import os
 from collections.abc import Callable
 from typing import Any
 
 from ..batch.jobs.segment import SegmentJob
 from ..batch.record import Record
 from ..segmentation.options import SegmentOptions
-from ..segmentation.registry import method_names
+from ..segmentation.registry import get_method, method_names
 from . import flags, terminal
 from .jobs import add_job_arguments, job_options, run_job
 
@@ -34,9 +35,20 @@ def run(arguments: argparse.Namespace) -> int:
     options = job_options(SegmentJob, arguments)
     assert isinstance(options, SegmentOptions)
     options.reject_unused(flags.settings_from(arguments, SegmentOptions))
+    if not arguments.quiet and _fits_each_apart(options, arguments.inputs):
+        terminal.note("Each image gets classes of its own. Add --shared to compare their shares.")
     return run_job(
         SegmentJob, arguments, _show_methods if options.method == "all" else _show_classes
     )
+
+
+def _fits_each_apart(options: SegmentOptions, inputs: list[str]) -> bool:
+    """Whether several images get classes that look comparable, and could be, but are not."""
+    several = len(inputs) > 1 or any(map(os.path.isdir, inputs))
+    if not several or options.shared or options.model or options.method == "all":
+        return False
+    name = options.method_name()
+    return not get_method(name).local(options.method_options(name))
 
 
 def _show_classes(record: Record) -> None:

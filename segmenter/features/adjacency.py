@@ -87,7 +87,7 @@ def _trace(
     latest: np.ndarray,
     earlier: np.ndarray,
 ) -> tuple[int, int]:
-    pair_count = crack_count = 0
+    pair_count = crack_count = np.int64(0)
     for start in range(0, len(labels), width):
         for downwards in range(2):
             step = width if downwards else 1
@@ -122,7 +122,7 @@ def _find_pieces(
             while x < width and clusters[y, x] == cluster:
                 if y and clusters[y - 1, x] == cluster and pieces[y - 1, x] != above:
                     above = pieces[y - 1, x]
-                    root = find_root(parents, above)
+                    root = find_root(parents, np.int32(above))
                     if piece >= 0:
                         parents[max(root, piece)] = root = min(root, piece)
                     piece = root

@@ -74,7 +74,7 @@ def expand_labels(
     if labels.shape == (height, width):
         return labels if mask is None else np.where(mask, labels, np.int32(-1))
     pixels = _read_only(pixels.reshape(height, width, -1))
-    valid = _read_only(np.ones((0, 0), bool) if mask is None else mask)
+    valid = None if mask is None else _read_only(mask)
     chunk = max(_CHUNK_PIXELS * len(labels) // (height * width), 1)
     cells = _describe_cells(labels, pixels, valid, chunk)
     rows, columns = _axis(labels.shape[0], height), _axis(labels.shape[1], width)
@@ -106,7 +106,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 
 def _describe_cells(
-    labels: np.ndarray, pixels: np.ndarray, valid: np.ndarray, chunk: int
+    labels: np.ndarray, pixels: np.ndarray, valid: np.ndarray | None, chunk: int
 ) -> _Cells:
     colours = np.zeros((*labels.shape, pixels.shape[2]), np.float32)
     map_chunks(lambda *span: _sample(pixels, valid, colours, *span), len(labels), chunk)
@@ -128,7 +128,7 @@ def _axis(cells: int, pixels: int) -> _Axis:
 
 @kernel(counted=False)
 def _sample(
-    pixels: np.ndarray, valid: np.ndarray, colours: np.ndarray, start: int, stop: int
+    pixels: np.ndarray, valid: np.ndarray | None, colours: np.ndarray, start: int, stop: int
 ) -> None:
     height, width, channels = pixels.shape
     rows, columns, _ = colours.shape
@@ -140,7 +140,7 @@ def _sample(
             count = 0.0
             for y in range(top + (bottom - top - 1) % step // 2, bottom, step):
                 for x in range(left + (right - left - 1) % step // 2, right, step):
-                    if not valid.size or valid[y, x]:
+                    if valid is None or valid[y, x]:
                         count += 1
                         for channel in range(channels):
                             colours[row, column, channel] += pixels[y, x, channel]
@@ -152,7 +152,7 @@ def _sample(
 def _expand(
     cells: _Cells,
     pixels: np.ndarray,
-    valid: np.ndarray,
+    valid: np.ndarray | None,
     rows: _Axis,
     columns: _Axis,
     block: _Block,
@@ -214,7 +214,7 @@ def _meet_labels(cells: _Cells, row: int, column: int, block: _Block) -> tuple[i
 @kernel(inner=True)
 def _measure_gaps(
     pixels: np.ndarray,
-    valid: np.ndarray,
+    valid: np.ndarray | None,
     scale: np.ndarray,
     box: tuple[int, int, int, int],
     count: int,
@@ -234,7 +234,7 @@ def _measure_gaps(
                 gaps[y - top, x - left, place] = 0
             up, down = max(y - 1, 0), min(y + 1, height - 1)
             back, on = max(x - 1, 0), min(x + 1, width - 1)
-            if valid.size:
+            if valid is not None:
                 if not valid[y, x]:
                     continue
                 up, down = up if valid[up, x] else y, down if valid[down, x] else y

@@ -53,7 +53,7 @@ def _number_cells(points: np.ndarray, step: float, limit: int) -> np.ndarray | N
     return cells if fits else None
 
 
-@kernel
+@kernel(counted=False)
 def _hash_cells(
     points: np.ndarray,
     bits: np.ndarray,

@@ -242,7 +242,8 @@ def _describe_pairs(
     for region in range(len(rims)):
         all_length += rims[region, 0]
         all_strength += rims[region, 1]
-    stage = _log(len(insides))
+    stage = _log(np.float64(len(insides)))
+    edges = _LIGHTNESS, _CHROMA, _GRADIENTS, _ENERGIES, insides.shape[1]
     for border in range(len(pairs)):
         a, b = pairs[border, 0], pairs[border, 1]
         if insides[a, _SIZE] > insides[b, _SIZE]:
@@ -257,10 +258,9 @@ def _describe_pairs(
         # Steps that keep their sign along the whole border are not texture.
         row[5] = _log(1 + abs(sums[_STEP]) / length)
         row[6] = _log(1 + np.sqrt(sums[_STEP + 1] ** 2 + sums[_STEP + 2] ** 2) / length)
-        row[7] = _log(1 + _distance(insides, a, b, _LIGHTNESS, _CHROMA))
-        row[8] = _log(1 + _distance(insides, a, b, _CHROMA, _GRADIENTS))
-        row[9] = _log(0.05 + _distance(insides, a, b, _GRADIENTS, _ENERGIES))
-        row[10] = _log(0.05 + _distance(insides, a, b, _ENERGIES, insides.shape[1]))
+        for run in range(4):  # lightness, chroma, gradients, energies
+            gap = _distance(insides, a, b, edges[run], edges[run + 1])
+            row[7 + run] = _log((1.0 if run < 2 else 0.05) + gap)
         row[11] = stage
         row[12] = all_strength / all_length
         for index in range(_TRAITS):
@@ -293,7 +293,7 @@ def _join_borders(
     earlier: np.ndarray,
 ) -> int:
     """Add up the old borders that now lie between the same two regions, and count the new ones."""
-    count = 0
+    count = np.int64(0)  # a literal 0 would compile `find_border` a second time
     for old in range(len(old_pairs)):
         a, b = into[old_pairs[old, 0]], into[old_pairs[old, 1]]
         if a != b:
@@ -323,7 +323,7 @@ def _angle_gaps(
         for row in range(len(vectors)):
             scales[row] = 1 / np.sqrt(_dot(vectors, row, row, start, stop) + 1e-20)
         for index in range(len(pairs)):
-            a, b = pairs[index, 0], pairs[index, 1]
+            a, b = np.int64(pairs[index, 0]), np.int64(pairs[index, 1])
             gaps[index, group] = max(
                 1 - _dot(vectors, a, b, start, stop) * scales[a] * scales[b], 0
             )

@@ -105,7 +105,7 @@ def _principal_axes(
     return axes, variances[::-1][:count].sum() / variances.sum() if variances.sum() > 0 else 1.0
 
 
-@kernel
+@kernel(counted=False)
 def _moments(
     values: np.ndarray, shares: np.ndarray, mean: np.ndarray, variance: np.ndarray
 ) -> None:
@@ -119,7 +119,7 @@ def _moments(
         mean[axis], variance[axis] = origin + offset, max(square - offset * offset, 0.0)
 
 
-@kernel
+@kernel(counted=False)
 def _rescale(
     values: np.ndarray, centre: np.ndarray, scale: np.ndarray, start: int, points: np.ndarray
 ) -> None:
@@ -128,7 +128,7 @@ def _rescale(
             points[row, np.uint64(start + axis)] = (values[row, axis] - centre[axis]) * scale[axis]
 
 
-@kernel
+@kernel(counted=False)
 def _project(points: np.ndarray, projection: np.ndarray, projected: np.ndarray) -> None:
     # Not BLAS, whose sums may change with the number of rows and of threads.
     for row in range(len(points)):

@@ -98,7 +98,7 @@ class Scene:
 
     def shrunk(self) -> np.ndarray:
         """The image's own values at working size, (h, w, C) float32."""
-        return shrink(self.image.samples, self.channels, self.flat_mask, self.anchors.shape)
+        return shrink(self.image.samples, self.channels, self.mask, self.anchors.shape)
 
     @cached_property
     def picture(self) -> np.ndarray:
@@ -127,7 +127,7 @@ class Scene:
         return self._patches(model, lambda: patch_features(preview(self.image)[..., :3], model))
 
 
-@kernel
+@kernel(counted=False)
 def _all_alike(pixels: np.ndarray, colour_bytes: int, mask: np.ndarray) -> bool:
     first = -1
     for pixel in range(len(pixels)):

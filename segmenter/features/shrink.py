@@ -23,11 +23,11 @@ def working_shape(height: int, width: int) -> tuple[int, int]:
 
 
 def shrink(
-    samples: np.ndarray, channels: int, mask: np.ndarray, shape: tuple[int, ...]
+    samples: np.ndarray, channels: int, mask: np.ndarray | None, shape: tuple[int, ...]
 ) -> np.ndarray:
     """The area-weighted mean of the first `channels` under each pixel of a picture of `shape`.
 
-    `mask` is flat, and empty if all pixels count. Where none does, the mean is 0.
+    Only pixels where `mask` is True count. Where none does, the mean is 0.
     """
     height, width, stride = samples.shape
     small = np.zeros((*shape, channels), np.float32)
@@ -66,10 +66,10 @@ def _overlap(index: int, small: int, under: int, full: int) -> float:
     return np.float32(shared) / np.float32(full)  # type: ignore[return-value]
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _shrink_rows(
     rows: np.ndarray,
-    mask: np.ndarray,
+    mask: np.ndarray | None,
     start: int,
     stop: int,
     sums: np.ndarray,
@@ -82,16 +82,16 @@ def _shrink_rows(
         for i in range(len(sums)):
             sums[i] = 0
         for x in range(width):
-            cover[x] = 0 if len(mask) else 1
+            cover[x] = 1 if mask is None else 0
         top, bottom = _span(y, small.shape[0], height)
         for row in range(top, bottom):
             weight = _overlap(y, small.shape[0], row, height)
-            if not len(mask):
+            if mask is None:
                 for i in range(len(sums)):
                     sums[i] += weight * np.float32(rows[row, i])
                 continue
             for x in range(width):
-                if mask[row * width + x]:
+                if mask[row, x]:
                     cover[x] += weight
                     for i in range(x * stride, (x + 1) * stride):
                         sums[i] += weight * np.float32(rows[row, i])

@@ -280,7 +280,7 @@ def _number(
     """Number the joined pieces. Those still small touch nothing: they share by their cluster."""
     count = 0
     for piece in range(len(parents)):
-        root = find_root(parents, piece)
+        root = find_root(parents, np.int32(piece))
         if sizes[root] < smallest:
             if specks[owners[root]] < 0:
                 specks[owners[root]] = root

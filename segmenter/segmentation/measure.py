@@ -90,7 +90,7 @@ def _crofton_weights(pixel_size: PixelSize | None) -> np.ndarray:
     return np.array([slope * y, (math.pi / 2 - slope) * x, diagonal, diagonal])
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, counted=False)
 def _add_runs(
     labels: np.ndarray,
     samples: np.ndarray,

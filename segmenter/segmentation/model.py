@@ -16,6 +16,7 @@ from ..features.reduce import Reduction
 from ..features.scaling import Scaling
 from ..files import write_bytes
 from ..image import Image
+from ..options import reject_unknown
 from .classes import SegmentClass, apply_edits, from_hex, to_hex
 from .classifier import Classifier, Split
 from .contract import NearestCentre
@@ -126,16 +127,18 @@ class Model:
             raise SegmenterError(f"{name}: not a model, as it is not JSON ({error})") from None
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise SegmenterError(f"{name}: not a Segmenter model; write one with --save-model")
-        if stored.get("version") != VERSION:
+        if isinstance(stored.get("version"), int) and stored["version"] > VERSION:
             raise SegmenterError(
-                f"{name}: the model's format is version {stored.get('version')}, and this program "
+                f"{name}: the model's format is version {stored['version']}, and this program "
                 f"reads version {VERSION}; upgrade Segmenter"
             )
         try:
             return _parse(stored)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise SegmenterError(f"{name}: the model is damaged ({cause}); save it again") from None
+            raise SegmenterError(
+                f"{name}: the model is damaged ({cause}); mend it or save it again"
+            ) from None
 
 
 def require_carry_over(options: SegmentOptions, name: str) -> None:
@@ -174,7 +177,10 @@ def _require(condition: Any, cause: str) -> None:
 
 
 def _parse(stored: dict[str, Any]) -> Model:
-    _require(set(stored["settings"]) <= set(KEPT_SETTINGS), "it has an unknown setting")
+    _require(stored["version"] == VERSION, f"the version must be the number {VERSION}")
+    misplaced = sorted(stored.keys() & KEPT_SETTINGS)
+    _require(not misplaced, f"{', '.join(misplaced)} must be within settings")
+    reject_unknown(stored["settings"], KEPT_SETTINGS)
     checked = SegmentOptions(
         features=stored["features"]["weights"],
         space=stored["features"]["space"],
@@ -195,10 +201,11 @@ def _parse(stored: dict[str, Any]) -> Model:
         None if projection is None else _array(projection, "float64", len(centre), None),
     )
     classes = tuple(
-        SegmentClass(entry["id"], str(entry["name"]), from_hex(Colour().convert(entry["colour"])))
+        SegmentClass(entry["id"], entry["name"], from_hex(Colour().convert(entry["colour"])))
         for entry in stored["classes"]
     )
     _require([c.id for c in classes] == list(range(1, len(classes) + 1)), "ids must count from 1")
+    _require(all(isinstance(c.name, str) for c in classes), "a name must be text in quotes")
     classifier = _parse_classifier(stored, scaling.dimensions)
     id_of_part = _array(stored["id_of_part"], "int32", len(classifier.centres))
     _require(id_of_part.min() >= 1 and id_of_part.max() <= len(classes), "a part has no class")

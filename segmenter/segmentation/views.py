@@ -86,7 +86,7 @@ def _tinted(
     return picture
 
 
-@kernel
+@kernel(counted=False)
 def _fill(colours: np.ndarray, indices: np.ndarray, picture: np.ndarray) -> None:
     channels = colours.shape[1]
     for pixel in range(len(indices)):
@@ -98,7 +98,7 @@ def _fill(colours: np.ndarray, indices: np.ndarray, picture: np.ndarray) -> None
             picture[np.uint64(at + 3)] = colours[index, 3]
 
 
-@kernel
+@kernel(counted=False)
 def _tint(
     picture: np.ndarray,
     labels: np.ndarray,

@@ -151,3 +151,9 @@ def test_a_report_has_pictures_even_if_only_labels_are_saved(run, tmp_path):
     assert run("segment in -m kmeans -k 2 --save labels --report -o out --jobs 1")[0] == 0
     [thumbnail] = tmp_path.glob("out/**/*.jpg")
     assert np.ptp(np.asarray(PIL.Image.open(thumbnail)), axis=2).max() > 100
+
+
+def test_separate_fits_over_a_folder_are_said_not_to_be_comparable(run, tmp_path):
+    write(tmp_path / "in" / "b.png", stripes(20, 200))
+    assert "Add --shared" in run("segment in -m kmeans -k 2 -o apart")[2]
+    assert "Add --shared" not in run("segment in -k 2 --shared -o together")[2]

@@ -114,3 +114,17 @@ def test_texture_means_the_same_in_deep_images_of_different_range():
         [1],
         [2],
     ]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"smooth": 2}, "smooth must be within settings"),
+        ({"settings": {"min-size": 9}}, "did you mean 'min_size'"),
+        ({"version": "1"}, "must be the number 1"),
+        ({"classes": [{"id": 1, "name": None, "colour": "red"}]}, "name must be text"),
+    ],
+)
+def test_a_slip_in_editing_by_hand_is_named(edit, message):
+    with pytest.raises(SegmenterError, match=message):
+        Model.from_json(json.dumps(json.loads(GOLDEN.read_bytes()) | edit))
