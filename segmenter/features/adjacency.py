@@ -105,7 +105,7 @@ def _trace(
                 cracks[crack_count, 0], cracks[crack_count, 1] = first, second
                 cracks[crack_count, 2] = border
                 crack_count += 1
-    return pair_count, crack_count
+    return int(pair_count), int(crack_count)
 
 
 @kernel(counted=False)

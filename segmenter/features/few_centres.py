@@ -6,7 +6,7 @@ The arithmetic is that of `Scaling.apply` and `nearest_centres`, so the labels a
 
 import numpy as np
 
-from ..cluster.nearest import TILE, Search, as_codebook, new_search, search_tile
+from ..cluster.nearest import FIRST, TILE, Search, as_codebook, new_search, search_tile
 from ..jit import kernel
 from ..threads import map_chunks
 from .describe import Features
@@ -34,7 +34,7 @@ def paint_nearest(
 
     def label(start: int, stop: int) -> None:
         colours = features.colour(pixels[start:stop]).reshape(-1)
-        tile = np.zeros((3, TILE), np.float32)
+        tile = np.zeros((1, 3, TILE), np.float32)
         _label(colours, frame, codebook.centres, ids, tile, new_search(codebook), out[start:stop])
 
     map_chunks(label, len(pixels), _CHUNK)
@@ -60,9 +60,9 @@ def _label(
     for first in range(0, len(out), TILE):
         triples, labels = colours[3 * first :], out[first : first + TILE]
         for lane in range(len(labels)):
-            tile[0, lane] = (triples[3 * lane] - x) * x_scale
-            tile[1, lane] = (triples[3 * lane + 1] - y) * y_scale
-            tile[2, lane] = (triples[3 * lane + 2] - z) * z_scale
-        search_tile(tile, 0, centres, search, len(centres))
+            tile[0, 0, lane] = (triples[3 * lane] - x) * x_scale
+            tile[0, 1, lane] = (triples[3 * lane + 1] - y) * y_scale
+            tile[0, 2, lane] = (triples[3 * lane + 2] - z) * z_scale
+        search_tile(tile, FIRST, centres, search, len(centres))
         for lane in range(len(labels)):
             labels[lane] = ids[np.uint32(search.labels[lane])]

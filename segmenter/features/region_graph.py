@@ -303,7 +303,7 @@ def _join_borders(
             for column in range(len(source)):
                 flipped = a > b and _NORMAL <= column < _STRENGTH
                 total[column] += -source[column] if flipped else source[column]
-    return count
+    return int(count)
 
 
 @kernel(counted=False)

@@ -1,7 +1,6 @@
 from .colour import from_srgb as from_srgb
 from .colour import to_srgb as to_srgb
 from .display import display_range as display_range
-from .display import downscale as downscale
 from .display import preview as preview
 from .display import to_8bit as to_8bit
 from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES

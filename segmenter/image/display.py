@@ -46,30 +46,6 @@ def preview(image: Image, *, limits: tuple[np.ndarray, np.ndarray] | None = None
     return np.dstack([grey, grey, grey, samples[..., 1:]])
 
 
-def downscale(image: Image, most_pixels: int) -> Image:
-    """`image` with square blocks of pixels averaged, until at most `most_pixels` are left."""
-    step = max(1, math.isqrt(image.height * image.width // most_pixels))
-    while -(-image.height // step) * -(-image.width // step) > most_pixels:
-        step += 1
-    if step == 1:
-        return image
-    starts = np.arange(0, image.width, step)
-    widths = np.diff(starts, append=image.width)[:, None]
-    pixels = np.empty((-(-image.height // step), len(starts), image.channels), image.pixels.dtype)
-    for row in range(len(pixels)):
-        block = image.samples[row * step : (row + 1) * step]
-        if image.has_alpha:  # hidden colours must not show
-            block = block.astype(np.float32)
-            block[..., :-1] *= block[..., -1:]
-        means = np.add.reduceat(block.sum(axis=0, dtype=np.float32), starts) / (widths * len(block))
-        if image.has_alpha:
-            means[:, :-1] /= np.maximum(means[:, -1:], 1e-12)
-        pixels[row] = means if image.peak == 1 else np.rint(means)
-    size = image.pixel_size
-    size = size and dataclasses.replace(size, x=size.x * step, y=size.y * step)
-    return dataclasses.replace(image, pixels=pixels, pixel_size=size)
-
-
 def display_range(image: Image) -> tuple[np.ndarray, np.ndarray]:
     """For each colour channel, the values that `preview` shows as black and as white."""
     step = math.ceil(math.sqrt(image.height * image.width / _SAMPLE_PIXELS))

@@ -71,7 +71,7 @@ def _show_false_rims(model: Model, levels: np.ndarray, runs: np.ndarray) -> bool
 
     verdicts = []
     for a, b in pairs:
-        plain = steepness[np.ix_(_blends(levels, a, b), (a, b))]
+        plain = steepness[_blends(levels, a, b)][:, [a, b]]
         if np.isfinite(plain + steepness[a, b]).any():
             verdicts.append(_LEAST_STEEPNESS * np.nanmean(plain) < steepness[a, b] < _SHARP)
     return bool(verdicts) and all(verdicts)
@@ -79,7 +79,8 @@ def _show_false_rims(model: Model, levels: np.ndarray, runs: np.ndarray) -> bool
 
 def _quarters(runs: np.ndarray) -> np.ndarray:
     """(n, 4, channels): the mean of each quarter of each run."""
-    return sum(runs[:, i::_QUARTER].astype(np.float32) for i in range(_QUARTER)) / _QUARTER
+    quarters = runs.reshape(len(runs), 4, _QUARTER, runs.shape[2])
+    return np.einsum("nqpc->nqc", quarters, dtype=np.float32, casting="unsafe") / _QUARTER
 
 
 def _classify(model: Model, means: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -146,7 +146,7 @@ def _absorb_small(
                 head += 1
             if large:
                 break
-            winner = 0
+            winner = np.int64(0)
             for clearing in range(2):
                 for i in range(size):
                     for side in range(4):

@@ -64,7 +64,7 @@ def _working_marks(scene: Scene, strokes: np.ndarray, side: int) -> np.ndarray:
         where = "the object, in green" if side == FOREGROUND else "the background, in red"
         raise SegmenterError(f"{scene.image.name}: there is no stroke on {where}; draw one")
     marks = np.zeros(scene.picture.shape[:2], bool)
-    (height, width), (full_height, full_width) = marks.shape, scene.shape
+    (height, width), (full_height, full_width) = scene.anchors.shape, scene.shape
     marks[rows * height // full_height, columns * width // full_width] = True
     return marks
 

@@ -38,8 +38,8 @@ def read_strokes(source: ImageSource, image: Image) -> np.ndarray:
         strokes[rows][opaque & (red - np.maximum(green, blue) >= _LEAST_LEAD)] = BACKGROUND
         gaps = [np.abs(c - original[rows, :, i]) for i, c in enumerate((red, green, blue))]
         unchanged[rows] = opaque & (np.maximum.reduce(gaps) <= _UNCHANGED)
-        unmarked += np.count_nonzero(strokes[rows] == UNMARKED)
-        alike += np.count_nonzero(unchanged[rows] & (strokes[rows] == UNMARKED))
+        unmarked += int(np.count_nonzero(strokes[rows] == UNMARKED))
+        alike += int(np.count_nonzero(unchanged[rows] & (strokes[rows] == UNMARKED)))
     if alike > unmarked / 2:  # a copy of the image, whose own reds and greens are no strokes
         strokes[unchanged] = UNMARKED
     return strokes

@@ -69,12 +69,12 @@ def test_pca_keeps_the_axes_that_vary():
 
 def test_shrinking_averages_by_area_over_the_pixels_in_use():
     pixels, mask = RNG(0).random((50, 70, 3), np.float32), RNG(1).random((50, 70)) < 0.1
-    everywhere = shrink(pixels, 3, np.empty(0, bool), (19, 23))
+    everywhere = shrink(pixels, 3, None, (19, 23))
     assert everywhere == pytest.approx(resize_local_mean(pixels, (19, 23)), abs=1e-5)
 
     cover = resize_local_mean(mask.astype(float), (19, 23))
     sums = resize_local_mean(pixels * mask[..., None], (19, 23))
-    masked = shrink(np.where(mask[..., None], pixels, np.nan), 3, mask.ravel(), (19, 23))
+    masked = shrink(np.where(mask[..., None], pixels, np.nan), 3, mask, (19, 23))
     assert masked * cover[..., None] == pytest.approx(sums, abs=1e-5)
     anchors = find_anchors((50, 70), (19, 23), mask)
     assert np.array_equal(anchors >= 0, cover > 1e-9)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segmenter.image import Image, PixelSize, downscale, preview, to_8bit
+from segmenter.image import Image, preview, to_8bit
 
 
 def test_sixteen_bits_are_scaled_and_never_clipped():
@@ -36,15 +36,3 @@ def test_every_channel_shows(channel):
     shown = preview(Image(pixels))
     assert shown[0, 0].max() > 80
     assert shown[1].max() == 0
-
-
-def test_downscaling_averages_blocks_and_keeps_the_scale():
-    pixels = np.arange(15, dtype=np.float32).reshape(3, 5)
-    small = downscale(Image(pixels, pixel_size=PixelSize(1, 1, "mm")), 6)
-    assert small.pixels.tolist() == [[3, 5, 6.5], [10.5, 12.5, 14]]
-    assert small.pixel_size == PixelSize(2, 2, "mm")
-
-
-def test_downscaling_does_not_mix_in_hidden_colours():
-    pixels = np.uint8([[(200, 0, 0, 255), (0, 255, 0, 0)]])
-    assert downscale(Image(pixels, has_alpha=True), 1).pixels.tolist() == [[[200, 0, 0, 128]]]
