@@ -52,15 +52,6 @@ class MergeTree:
         _link(ends, heights, np.arange(2 * leaf_count - 1), linkage)
         return cls(linkage)
 
-    @classmethod
-    def from_edges(
-        cls, first: ArrayLike, second: ArrayLike, heights: ArrayLike, leaf_count: int
-    ) -> Self:
-        """As `from_merges`, lowest edge first: the single-linkage tree of a graph."""
-        order = np.argsort(heights, kind="stable")
-        first, second, heights = (np.asarray(column)[order] for column in (first, second, heights))
-        return cls.from_merges(first, second, heights, leaf_count)
-
     @property
     def leaf_count(self) -> int:
         return len(self.linkage) + 1

@@ -14,7 +14,8 @@ def together(labels):
 
 
 def test_the_edges_of_a_full_graph_give_scipys_single_linkage():
-    tree = MergeTree.from_edges(*np.triu_indices(40, 1), pdist(POINTS), 40)
+    edges = np.array([*np.triu_indices(40, 1), pdist(POINTS)])
+    tree = MergeTree.from_merges(*edges[:, edges[2].argsort()], 40)
     np.testing.assert_allclose(tree.linkage, hierarchy.linkage(POINTS, "single"))
 
 
@@ -40,7 +41,7 @@ def test_separate_parts_are_joined_last_at_infinite_height():
 
 
 def test_one_leaf_is_a_tree():
-    tree = MergeTree.from_edges([], [], [], 1)
+    tree = MergeTree.from_merges([], [], [], 1)
     assert tree.cut(3).tolist() == tree.cut_at(0).tolist() == [0]
     assert tree.descend([[5.0]], tree.node_centres([[1.0]]), 2).tolist() == [0]
 
