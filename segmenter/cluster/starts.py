@@ -90,7 +90,7 @@ def _draw_centre(
             after[i] = error if first or error < errors[i] else errors[i]
             remaining += after[i]
         if remaining < least:
-            best, best_trial, least = drawn, trial, remaining
+            best, best_trial, least = drawn, trial, float(remaining)
     for i in range(count):
         errors[i] = tried[best_trial, i]
     return best
