@@ -1,4 +1,7 @@
-"""Clustering of weighted points, under scikit-learn's names. Knows nothing of images."""
+"""Clustering of weighted points, under scikit-learn's names. Knows nothing of images.
+
+Each sub-package is a family of methods. The modules beside them are what the families share.
+"""
 
 import lazy_loader
 

@@ -1,6 +1,6 @@
 """scikit-learn's conventions, which every clustering method follows."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import SegmenterError, UsageError
-from ..metrics.points import as_points as as_points
 from ..options import reject_unknown
 from ..threads import thread_count, thread_limit
 from .parameters import require_count
@@ -30,7 +29,8 @@ class Clusterer:
     A positive `n_jobs` is the most threads that a fit may use.
     """
 
-    n_jobs: int | None = field(default=None, kw_only=True, repr=False)
+    _: KW_ONLY
+    n_jobs: int | None = field(default=None, repr=False)
     verbose: int = ignored(0)
 
     labels_: np.ndarray = field(init=False, repr=False)
@@ -91,7 +91,8 @@ class Clusterer:
 class IndexedClusterer(Clusterer):
     """The parameters of scikit-learn's neighbour searches. Here the search is always `KDTree`."""
 
-    metric: str = field(default="euclidean", kw_only=True, repr=False)
+    _: KW_ONLY
+    metric: str = field(default="euclidean", repr=False)
     algorithm: str = ignored("auto")
     leaf_size: int = ignored(30)
 

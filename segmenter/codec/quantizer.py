@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cluster import KMeans
-from ..cluster.kmeans import cluster_means
+from ..cluster.means import cluster_means
 from ..cluster.nearest import nearest_centres
 
 _CONSTRAINED_STEPS = 14

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..cluster.centres.starts import plus_plus_start
 from ..cluster.nearest import nearest_centres
-from ..cluster.starts import plus_plus_start
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..threads import map_items

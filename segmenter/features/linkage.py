@@ -105,7 +105,7 @@ def grow_tree(graph: RegionGraph, network: Network) -> MergeTree:
         leaves[step.into] = leaves.copy()
         leaves = leaves[: len(graph.sizes)]
     if len(leaves) > 1:
-        from ..cluster.agglomerative import AgglomerativeClustering
+        from ..cluster.trees.agglomerative import AgglomerativeClustering
 
         ward = AgglomerativeClustering().fit(graph.colours, sample_weight=graph.sizes).tree_
         leaf_under = list(leaves)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..cluster.kmeans import KMeans, cluster_means
+from ..cluster.centres.kmeans import KMeans
+from ..cluster.means import cluster_means
 from ..cluster.nearest import nearest_centres
 from ..errors import SegmenterError
 from .histogram import Histogram

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cluster.graphs import Graph, edge_graph
+from ..cluster.graphs.similarity import Graph, edge_graph
 from ..cluster.tree import MergeTree
 from ..features.adjacency import adjacency
 from ..features.evidence import gather_evidence

@@ -87,8 +87,8 @@ class NearestCentre:
     labels: np.ndarray | None = None
 
     def predict(self, points: np.ndarray) -> np.ndarray:
-        from ..cluster.base import as_points
         from ..cluster.nearest import nearest_centres
+        from ..metrics.points import as_points
 
         centres = as_points(self.centres, width=points.shape[1])
         if self.labels is not None and self.labels.shape != (len(centres),):

@@ -14,8 +14,8 @@ from scipy import ndimage
 from scipy.sparse import csgraph, csr_array, diags_array
 from scipy.sparse.linalg import spsolve
 
-from ..cluster.gmm import GaussianMixture
-from ..cluster.mincut import minimum_cut
+from ..cluster.graphs.mincut import minimum_cut
+from ..cluster.mixtures.gmm import GaussianMixture
 from ..errors import SegmenterError
 from ..features.evidence import Evidence, gather_evidence
 from ..features.expand import expand_labels

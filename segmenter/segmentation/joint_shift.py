@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..cluster.eigen import lowest_spectrum
-from ..cluster.graphs import Graph, components, edge_graph
-from ..cluster.meanshift import climb
+from ..cluster.density.meanshift import climb
+from ..cluster.graphs.eigen import lowest_spectrum
+from ..cluster.graphs.similarity import Graph, components, edge_graph
 from ..cluster.neighbours import KDTree
 from ..features.adjacency import region_sums
 from ..features.lattice import pool

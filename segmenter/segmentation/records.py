@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cluster.kmeans import KMeans
+from ..cluster.centres.kmeans import KMeans
 from ..features.evidence import gather_evidence
 from .contract import Problem
 

@@ -11,7 +11,7 @@ from ..contract import Chart, Clustering, Method, Problem
 if TYPE_CHECKING:
     import numpy as np
 
-    from ...cluster.gmm import GaussianMixture, Mixture
+    from ...cluster.mixtures.gmm import GaussianMixture, Mixture
 
 # As a share of the points' variance. It keeps a class from shrinking onto one level, such as white.
 _LEAST_VARIANCE = 3e-4
@@ -46,7 +46,7 @@ class MostProbable:
         return self._mixture().log_density(points)
 
     def _mixture(self) -> Mixture:
-        from ...cluster.gmm import Mixture
+        from ...cluster.mixtures.gmm import Mixture
 
         return Mixture(self.weights, self.means, self.covariances)
 

@@ -35,8 +35,8 @@ class NearestMedoid:
     metric: str
 
     def predict(self, points: np.ndarray) -> np.ndarray:
-        from ...cluster.base import as_points
-        from ...cluster.kmedoids import nearest_medoids
+        from ...cluster.centres.kmedoids import nearest_medoids
+        from ...metrics.points import as_points
 
         if self.metric == "euclidean":
             return NearestCentre(self.medoids).predict(points)

@@ -1,0 +1,1 @@
+"""Methods for records of categories, which have no distances."""

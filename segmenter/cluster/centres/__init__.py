@@ -1,0 +1,1 @@
+"""Methods that stand for each cluster by one point: a mean, a medoid or an exemplar."""

@@ -1,0 +1,1 @@
+"""Methods that find where points lie thickest, on the neighbour index."""

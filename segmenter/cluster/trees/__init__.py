@@ -1,0 +1,1 @@
+"""Methods that merge or split clusters of points, and so build a tree."""
