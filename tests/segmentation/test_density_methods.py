@@ -122,5 +122,7 @@ def test_classes_of_colour_carry_over_to_another_image(phases, settings):
 def test_spectral_judges_borders_by_deep_features_when_they_are_asked_for(photo, monkeypatch):
     patches = np.random.default_rng(0).normal(size=(12, 12, 384)).astype(np.float32)
     monkeypatch.setattr("segmenter.features.deep.patch_features", lambda pixels, model: patches)
-    plain, deep = (segment(photo, method="spectral", features=f) for f in ("colour", "deep"))
+    plain, deep = (
+        segmenter.segment(photo, method="spectral", features=f) for f in ("colour", "deep")
+    )
     assert not np.allclose(plain.charts()[0].y, deep.charts()[0].y, rtol=0.01, atol=0)
