@@ -128,7 +128,7 @@ class SpectralClustering(Clusterer):
 
 def _discretize(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Yu and Shi (2003): in turn, label each row by its nearest axis, and rotate the axes."""
-    rows = _unit_rows(vectors)
+    rows = _unit_rows(vectors / np.sqrt(np.average(vectors**2, axis=0, weights=weights)))
     count = rows.shape[1]
     axes = rows[:1]
     while len(axes) < count:  # start from rows that are as near as can be to right angles

@@ -5,6 +5,7 @@ import sklearn.cluster
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import datasets
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from segmenter.cluster import SpectralClustering, estimate_bandwidth
@@ -95,3 +96,10 @@ def test_a_matrix_that_holds_no_similarities_is_refused(matrix):
 def test_a_full_graph_too_large_for_memory_is_refused():
     with pytest.raises(SegmenterError, match="nearest_neighbors"):
         SpectralClustering(2).fit(np.arange(1e6)[:, None])
+
+
+def test_discretized_labels_are_scikit_learns(same_partition):
+    points = make_blobs(300, centers=4, cluster_std=1.5, random_state=1)[0]
+    settings = {"n_clusters": 4, "gamma": 0.1, "assign_labels": "discretize", "random_state": 0}
+    theirs = sklearn.cluster.SpectralClustering(**settings).fit_predict(points)
+    assert same_partition(SpectralClustering(**settings).fit_predict(points), theirs)
