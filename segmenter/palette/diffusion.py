@@ -31,7 +31,7 @@ _MASKING, _MOST_MASKED = f32(0.12), f32(8)  # busy areas hide more error
 _SHARP = f32(0.9)  # the masking of a sharp edge
 _CONTRAST_TO_DISTANCE = f32(3.4e-4)
 _COARSEST_LEANING = 0.028  # about the error of a photograph in 16 colours
-_INVISIBLE = 0.002  # about half a level in 255: errors this small need no dithering
+_INVISIBLE = 0.004  # about one level in 255: errors below it need little dithering
 
 _BAND_ROWS, _BANDS_AT_ONCE = 64, 4
 _LEAD_IN = 4  # rows above a band that are dithered only so that no seam shows

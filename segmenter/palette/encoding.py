@@ -72,7 +72,7 @@ def _updates(frames: np.ndarray) -> list[_Update]:
         changed[0, 0] |= not changed.any()
         rows, columns = (np.flatnonzero(changed.any(axis=axis)).tolist() for axis in (1, 0))
         area = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        box = columns[0], rows[0], *frame[area].shape[::-1]
+        box = columns[0], rows[0], columns[-1] + 1 - columns[0], rows[-1] + 1 - rows[0]
         updates.append(_Update(box, frame[area], changed[area].copy()))
     return updates
 
@@ -153,7 +153,7 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
 def _gif(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:
     """GIF has no profile, and one clear entry for alpha."""
     colours = apply_profile(Image(result.palette[None, :, :3], icc_profile=result.icc_profile))
-    is_hidden = (result.palette[:, 3:] < 128).any(axis=1)
+    is_hidden = pack(result.palette) < 128 << 24
     bits = max(1, (len(result.palette) - 1).bit_length())
     height, width = frames.shape[1:]
     pieces = [b"GIF89a", struct.pack("<HHBBB", width, height, 0xF0 | bits - 1, 0, 0)]
