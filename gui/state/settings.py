@@ -108,7 +108,7 @@ PRESETS = (
     Preset(
         "Materials",
         "Phases or stains in a micrograph, smoothed so that their areas can be measured.",
-        {"method": "gmm", "k": 3, "smooth": 2},
+        {"method": "kmeans", "k": 3, "smooth": 2},
     ),
     Preset(
         "Poster",

@@ -39,7 +39,7 @@ class DaskWorkers(Workers):
             import distributed
         except ImportError:
             raise UsageError(
-                "--scheduler needs Dask; install it with: pip install 'segmenter-vq[cluster]'"
+                '--scheduler needs Dask; run pip install ".[cluster]" in the project\'s folder'
             ) from None
         self._address = address
         self._memory = memory

@@ -73,7 +73,7 @@ def test_the_table_gives_each_class_its_share(tab):
 
 def test_presets_and_methods_give_the_librarys_labels(user, tab, stripes):
     user.pick(tab.settings.presets, "Materials")
-    expected = segmenter.segment(stripes, method="gmm", k=3, smooth=2)
+    expected = segmenter.segment(stripes, method="kmeans", k=3, smooth=2)
     assert np.array_equal(tab.result.labels, expected.labels)
     assert not tab.settings.form.controls["covariance"].isHidden()
     user.pick(tab.settings.methods, "kmeans")
