@@ -17,7 +17,7 @@ from segmenter.errors import SegmenterError
 from segmenter.palette.options import QuantizeOptions
 from segmenter.segmentation.options import SegmentOptions
 
-GOLDEN = Path(__file__).with_name("version-1.segproj")
+GOLDEN = Path(__file__).with_name("golden") / "version-1.segproj"
 
 
 def golden_document(folder):
