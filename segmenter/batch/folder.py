@@ -134,7 +134,7 @@ class OutputFolder:
     def commit(self, entry: Entry, product: Product) -> Entry:
         """Complete `entry` from `product`, store it, and give the outputs their names."""
         staged = {
-            output._replace(name=entry.stem + self._as_typed(output.name)): path
+            output._replace(name=self.output_name(entry.stem, entry.input, output.name)): path
             for output, path in product.outputs
         } | dict(product.named_outputs)
         entry = dataclasses.replace(
@@ -163,9 +163,12 @@ class OutputFolder:
             return output.name.removeprefix(os.path.join(os.getcwd(), ""))
         return os.path.normpath(os.path.join(self.path, output.name))
 
-    def _as_typed(self, suffix: str) -> str:
-        typed = self.destination.extension
-        return typed if suffix == typed.lower() else suffix
+    def output_name(self, stem: str, source: str, suffix: str) -> str:
+        """The stem and the suffix. Beside `a.jpg`, `a.png` gives `a.png`, not `a.png.png`."""
+        if typed := self.destination.extension:
+            return stem + (typed if suffix.lower() == typed.lower() else suffix)
+        whole_name = os.path.basename(stem) == os.path.basename(source)
+        return stem if whole_name and stem.lower().endswith(suffix) else stem + suffix
 
     def _put_in_place(self, entry: Entry, staged: Mapping[Output, Path]) -> None:
         previous = self.entries.get(entry.stem)

@@ -70,8 +70,9 @@ class Run:
                 elif entry := folder.current(item.stem, stamp):
                     yield folder.record(item, entry, UP_TO_DATE)
                 else:
-                    suffix = (folder.destination.extension, *self.job.extensions, ".*")
-                    output = os.path.join(folder.path, item.stem + next(filter(None, suffix)))
+                    suffix = folder.destination.extension or (*self.job.extensions, ".*")[0]
+                    name = folder.output_name(item.stem, item.source, suffix)
+                    output = os.path.join(folder.path, name)
                     yield Record(input=item.source, name=item.name, status=DUE, outputs=[output])
 
     def execute(self, on_record: Callable[[Record], None] = lambda record: None) -> Summary:

@@ -66,7 +66,7 @@ def test_inputs_with_one_stem_do_not_replace_each_others_results(make, run, cont
     assert written.pop(TABLE)
     assert written == {
         "a.jpg.png": b"1",
-        "A.png.png": b"2",
+        "A.png": b"2",
         "a.jpg-2.png": b"3",
         "toy-results-2.png": b"4",
     }
