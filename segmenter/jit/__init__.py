@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, overload
 
 import numba
+import numpy as np
 
 from .cache import KernelCache
 
@@ -11,6 +12,10 @@ from .cache import KernelCache
 _REORDER = {"reassoc", "contract", "nsz", "arcp", "afn"}
 
 Kernel = Callable[..., Any]
+
+# Once glibc has seen a block this large freed, it reuses smaller ones instead of handing them back
+# to the system. Faulting them in again for every image would take a fifth of the time.
+np.empty(30 << 20, np.uint8)
 
 
 @overload

@@ -142,7 +142,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     vector = _vector_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values, LANES)
+        address = _address(context, builder, array, values[0], values[1], LANES)
         return builder.load(builder.bitcast(address, _LLVM[vector].as_pointer()), align=4)
 
     return vector(array, types.intp), generate
@@ -154,7 +154,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     vector = _vector_of(array)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values[:2], LANES)
+        address = _address(context, builder, array, values[0], values[1], LANES)
         builder.store(values[2], builder.bitcast(address, _LLVM[vector].as_pointer()), align=4)
 
     return types.none(array, types.intp, vector), generate

@@ -15,10 +15,6 @@ from .space import CLEAR, LEAST_OPAQUE, pack
 
 _PAGE_DURATION = 1000.0  # milliseconds, for the pages of a stack
 
-# Once glibc has seen a block this large freed, it reuses smaller ones instead of handing them back
-# to the system. Faulting them in again for every image took a fifth of the time.
-np.empty(30 << 20, np.uint8)
-
 
 @dataclass(frozen=True, eq=False)
 class Source:
