@@ -5,15 +5,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
 
-from segmenter.batch import Job, Result, Run, RunOptions, Task
+from segmenter.batch import Run, RunOptions
 from segmenter.options import Options
 from segmenter.threads import core_count
 
+from .copy_job import CopyJob
 from .harness import SEGMENTER, argument_parser, large_photo, print_table, run_process
 
 KMEANS = ["segment", "-m", "kmeans", "-k", 5, "--save", "labels,mean,overlay"]
@@ -65,18 +65,6 @@ def peer(data: Path, work: Path) -> None:
     print_table(["96 Kodak photos, two cores", "s", "times ours", "MB written"], rows)
 
 
-@dataclass(frozen=True)
-class CopyJob(Job[Options]):
-    """The least that a job can do, so that all of a run's time is overhead."""
-
-    command = "copy"
-    tag = "copied"
-
-    def process(self, task: Task) -> Result:
-        task.output(".png").write_bytes(task.source.read_bytes())
-        return Result("copied")
-
-
 def icons(data: Path, work: Path) -> None:
     sources = []
     for path in sorted((data / "icons").glob("*.png")):
@@ -86,8 +74,9 @@ def icons(data: Path, work: Path) -> None:
     ours(["quantize"], filled(work / "warm-icons", sources, len(sources)))
 
     start = time.perf_counter()
-    Run(CopyJob(Options()), [many], RunOptions(output=str(work / "copies"))).execute()
+    copied = Run(CopyJob(Options()), [many], RunOptions(output=str(work / "copies"))).execute()
     copying = time.perf_counter() - start
+    assert copied.done == ICONS
     quantize = [*SEGMENTER, "quantize", many, "--quiet", "-o", work / "small"]
     results = [
         ("overhead: a job that only copies", ICONS, copying, ""),

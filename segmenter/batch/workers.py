@@ -120,7 +120,9 @@ class LocalWorkers(Workers):
             raise value
         self._left -= 1
         if self._warm_since:
-            self._use_processes = self._use_processes or self._processes_would_pay()
+            # A child could not import a job that the caller's own script defines.
+            if type(self._job).__module__ != "__main__":
+                self._use_processes = self._use_processes or self._processes_would_pay()
         elif not isinstance(value, Failure):
             self._warm_since = time.perf_counter(), time.process_time(), self._left
         return value

@@ -26,6 +26,12 @@ def test_processes_write_what_threads_do(make, run, contents, request):
     assert contents("processes") == contents("threads")
 
 
+def test_a_job_from_the_callers_script_stays_on_threads(make, run, toy, in_processes, monkeypatch):
+    monkeypatch.setattr(toy.ToyJob, "__module__", "__main__")
+    make({f"in/{number}.png": "text" for number in range(20)})
+    assert {record.status for record in run("in", jobs=2).values()} == {"done"}
+
+
 def test_a_crash_in_a_process_costs_one_file(make, run, in_processes):
     make({f"in/{number:02}.png": "crash" if number == 12 else "who" for number in range(16)})
     records = run("in", jobs=1)
