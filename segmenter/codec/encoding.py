@@ -79,14 +79,13 @@ def _encode_auto(image: Image, options: CompressOptions, goal: Goal | None) -> T
     if not may_be_graphic(image):
         return encode_subband(image, options, goal)
     palette = Palette(image, options)
-    finest = palette.finest
     if goal is None:
         subband = encode_subband(image, options, None)
-        if finest.is_exact and len(finest.data) <= _WORTH_OF_EXACT * len(subband.data):
-            return finest
+        if palette.is_exact and len(palette.finest.data) <= _WORTH_OF_EXACT * len(subband.data):
+            return palette.finest
         return _better(subband, palette, Goal(size=len(subband.data)))
-    if finest.is_exact and goal.size is not None and goal.slack(finest) >= 0:
-        return finest
+    if palette.is_exact and goal.size is not None and goal.slack(palette.finest) >= 0:
+        return palette.finest
     try:
         subband = encode_subband(image, options, goal)
     except OutOfReach as error:
@@ -97,7 +96,7 @@ def _encode_auto(image: Image, options: CompressOptions, goal: Goal | None) -> T
 
 
 def _better(subband: Trial, palette: Palette, goal: Goal) -> Trial:
-    if palette.finest.psnr >= subband.psnr:
+    if palette.psnr >= subband.psnr:
         with suppress(OutOfReach):
             return min(subband, palette.reach(goal), key=goal.cost)
     return subband

@@ -1,9 +1,14 @@
 """Palette mode: a list of colours and the index of each pixel. It is exact if the colours fit."""
 
+import math
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
 from ..image import Image
 from ..image.model import strips
+from ..metrics import psnr
 from ..palette.options import MAX_COLOURS
 from .container import header_of, pack
 from .indices import encode_indexed
@@ -21,7 +26,7 @@ def encode_palette(image: Image, options: CompressOptions, goal: Goal | None) ->
     palette = Palette(image, options)
     if goal is not None:
         return palette.reach(goal)
-    if options.quality is None or palette.finest.is_exact:
+    if options.quality is None or palette.is_exact:
         return palette.finest
     goal = quality_goal(image, options.quality)
     return palette.finest if goal.slack(palette.finest) < 0 else palette.reach(goal)
@@ -33,10 +38,23 @@ class Palette:
     def __init__(self, image: Image, options: CompressOptions) -> None:
         self.image, self.seed = image, options.seed
         exact = _exact_palette(image.samples, options.colors or MAX_CODES)
-        self.colours, indices = exact or _designed_palette(image, options.colors or MAX_COLOURS)
-        streams = encode_indexed(self.colours[:, None, None], indices)
-        data = pack(header_of(image, "palette", has_coverage=False), streams)
-        self.finest = Trial(image, data, is_exact=exact is not None)
+        self.is_exact = exact is not None
+        self.colours, self._indices = exact or _designed_palette(
+            image, options.colors or MAX_COLOURS
+        )
+
+    @cached_property
+    def finest(self) -> Trial:
+        streams = encode_indexed(self.colours[:, None, None], self._indices)
+        data = pack(header_of(self.image, "palette", has_coverage=False), streams)
+        return Trial(self.image, data, is_exact=self.is_exact)
+
+    @property
+    def psnr(self) -> float:
+        """That of `finest`, without the cost of coding and decoding it."""
+        if self.is_exact:
+            return math.inf
+        return psnr(self.image, replace(self.image, pixels=self.colours[self._indices]))
 
     def reach(self, goal: Goal) -> Trial:
         from .blocks import Blocks
