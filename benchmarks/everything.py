@@ -27,7 +27,7 @@ from segmenter.segmentation import SegmentOptions, export
 from .harness import SEGMENTER, argument_parser, best_time, large_photo, print_table, run_process
 
 FOLDER_PIXELS, MOST_FILES = 12e6, 300
-LARGEST_FOR_PEERS = 30e6
+LARGEST_FOR_PEERS = 30e6  # pixels; Felzenszwalb takes minutes there already
 
 
 def felzenszwalb(pixels: np.ndarray) -> Any:

@@ -106,12 +106,19 @@ def _bound(preferences: np.ndarray, marked: np.ndarray) -> np.ndarray:
 
 def _learn_colours(*sides: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """From two sets of colours: a function that gives the log-odds that a colour is the first's."""
-    first, second = (
-        GaussianMixture(_COMPONENTS, reg_covar=_COLOUR_NOISE, max_iter=3, random_state=0).fit(
-            side[:: -(-len(side) // _COLOUR_SAMPLE)]
+
+    def learn(side: np.ndarray) -> GaussianMixture:
+        # Seeds alone serve as well as a k-means fit, which takes seconds to compile.
+        mixture = GaussianMixture(
+            _COMPONENTS,
+            reg_covar=_COLOUR_NOISE,
+            max_iter=3,
+            init_params="k-means++",
+            random_state=0,
         )
-        for side in sides
-    )
+        return mixture.fit(side[:: -(-len(side) // _COLOUR_SAMPLE)])
+
+    first, second = map(learn, sides)
 
     def odds(pixels: np.ndarray) -> np.ndarray:
         colours = pixels.reshape(-1, pixels.shape[-1])

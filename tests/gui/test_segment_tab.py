@@ -75,10 +75,11 @@ def test_presets_and_methods_give_the_librarys_labels(user, tab, stripes):
     user.pick(tab.settings.presets, "Materials")
     expected = segmenter.segment(stripes, method="kmeans", k=3, smooth=2)
     assert np.array_equal(tab.result.labels, expected.labels)
+    user.pick(tab.settings.methods, "gmm")
+    assert tab.result.method == "gmm"
+    assert tab.settings.presets.currentIndex() == -1
     assert not tab.settings.form.controls["covariance"].isHidden()
     user.pick(tab.settings.methods, "kmeans")
-    assert tab.result.method == "kmeans"
-    assert tab.settings.presets.currentIndex() == -1
     assert tab.settings.form.controls["covariance"].isHidden()
 
 

@@ -14,6 +14,8 @@ from ...metrics.points import as_points, as_weights
 from ...threads import map_chunks
 from ..base import Clusterer
 from ..centres.kmeans import KMeans
+from ..centres.starts import plus_plus_start, random_start
+from ..nearest import nearest_centres, single_precision
 from ..parameters import Seed, as_generator, require_choice, require_count, require_number
 from .gaussians import Gaussians, moments
 
@@ -174,18 +176,18 @@ class GaussianMixture(Clusterer):
         if len(given) == len(Mixture._fields):
             return Mixture(**given)
 
-        kmeans = KMeans(k, init="k-means++", n_init=1, random_state=seed)
-        if self.init_params != "kmeans":
-            kmeans.max_iter = 1
-        if "means" in given:
-            kmeans.init = given["means"]
-        elif self.init_params == "random_from_data":
-            kmeans.init = "random"
-        elif self.init_params == "kmeans" and self.n_init == 1:
-            kmeans.init = "auto"  # the best single start, but much the same for every seed
-        kmeans.fit(points, None, weights)
-        means = kmeans.cluster_centers_.astype(np.float64)
-        labels = as_tiles(kmeans.labels_[:, None], np.int32)
+        if self.init_params == "kmeans":
+            # "auto" is the best single start, but much the same for every seed.
+            init = given.get("means", "auto" if self.n_init == 1 else "k-means++")
+            kmeans = KMeans(k, init=init, n_init=1, random_state=seed).fit(points, None, weights)
+            means, nearest = kmeans.cluster_centers_.astype(np.float64), kmeans.labels_
+        else:
+            moved, origin = single_precision(points)
+            draw = plus_plus_start if self.init_params == "k-means++" else random_start
+            seeds = draw(moved, weights, k, as_generator(seed)) + origin.astype(np.float64)
+            means = given.get("means", seeds)
+            nearest = nearest_centres(moved, means - origin)[0]
+        labels = as_tiles(nearest[:, None], np.int32)
 
         def gather(a: int, b: int) -> np.ndarray:
             members = (labels[a:b] == np.arange(k)[:, None]).astype(np.float32)
