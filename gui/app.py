@@ -29,7 +29,8 @@ def make_window(application: QApplication, engine: Engine, preferences: Preferen
 def run(path: str | None) -> int:
     """Run the app until its window is closed."""
     application = QApplication(sys.argv[:1])
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler cannot run while Qt waits
+    for ending in signal.SIGINT, signal.SIGTERM:  # Python's handlers cannot run while Qt waits
+        signal.signal(ending, signal.SIG_DFL)
     engine = Engine()
     try:
         window = make_window(application, engine, Preferences(QSettings("Segmenter", "Segmenter")))
