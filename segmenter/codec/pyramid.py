@@ -15,7 +15,6 @@ from .stripes import Stripe, stripe_rows
 from .tables import Tables
 from .wavelet import AXIS_BITS, synthesize
 
-MAX_STEP = (1 << 24) - 1
 UNIT_WEIGHT = 16
 IDENTITY = np.eye(3, dtype=np.int64) << AXIS_BITS
 

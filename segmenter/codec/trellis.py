@@ -13,7 +13,7 @@ import numpy as np
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 
-STATES = 2 * LANES  # 256 states saved a further 0.1% of the bytes
+# There are 32 states, two vectors' worth; 256 would save only a further 0.1% of the bytes.
 _FEEDBACK, _PARITY_TAPS = 0o45 >> 1, 0o10 >> 1
 
 

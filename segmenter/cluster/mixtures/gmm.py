@@ -15,7 +15,7 @@ from ...threads import map_chunks
 from ..base import Clusterer
 from ..centres.kmeans import KMeans
 from ..centres.starts import plus_plus_start, random_start
-from ..nearest import nearest_centres, single_precision
+from ..nearest import classify, single_precision
 from ..parameters import Seed, as_generator, require_choice, require_count, require_number
 from .gaussians import Gaussians, moments
 
@@ -186,7 +186,7 @@ class GaussianMixture(Clusterer):
             draw = plus_plus_start if self.init_params == "k-means++" else random_start
             seeds = draw(moved, weights, k, as_generator(seed)) + origin.astype(np.float64)
             means = given.get("means", seeds)
-            nearest = nearest_centres(moved, means - origin)[0]
+            nearest = classify(points, means)[0]
         labels = as_tiles(nearest[:, None], np.int32)
 
         def gather(a: int, b: int) -> np.ndarray:
