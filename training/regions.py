@@ -18,11 +18,12 @@ from PIL import Image
 
 from benchmarks.bsds import Photo, photos
 from benchmarks.harness import argument_parser, print_table
+from segmenter.cluster.means import sum_rows
 from segmenter.features import linkage
 from segmenter.features.deep import patch_features, pool_patches
 from segmenter.features.evidence import Evidence, gather_evidence
 from segmenter.features.network import Network
-from segmenter.features.region_graph import RegionGraph, angle_gaps, sum_rows
+from segmenter.features.region_graph import RegionGraph, angle_gaps
 from segmenter.files import atomic_write
 from segmenter.image import from_srgb
 from segmenter.metrics.agreement import Agreement, Overlaps, pooled_scores

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..cluster.means import cluster_means
 from ..cluster.tree import find_root
 from ..jit import kernel
 
@@ -49,14 +50,11 @@ def connected_pieces(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return pieces, owners[:count].copy()
 
 
-def region_sums(labels: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's pixel count, (n,), and its sum of an (H, W, C) picture, (n, C). Skips -1."""
+def region_means(labels: np.ndarray, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's mean of an (H, W, C) picture, (n, C), and its pixel count, (n,). Skips -1."""
     labels = np.require(labels, np.int32, ["C", "W"]).ravel()
     values = np.require(picture, np.float32, ["C", "W"]).reshape(len(labels), -1)
-    count = labels.max() + 1
-    sizes, sums = np.zeros(count), np.zeros((count, values.shape[1]))
-    _add_up(labels, values, sizes, sums)
-    return sizes, sums
+    return cluster_means(values, np.ones(len(labels)), labels, labels.max() + 1)
 
 
 @kernel(inner=True)
@@ -145,13 +143,3 @@ def _find_pieces(
             if pieces[y, x] >= 0:
                 pieces[y, x] = parents[pieces[y, x]]
     return count
-
-
-@kernel(counted=False)
-def _add_up(labels: np.ndarray, values: np.ndarray, sizes: np.ndarray, sums: np.ndarray) -> None:
-    for pixel in range(len(labels)):
-        region = labels[pixel]
-        if region >= 0:
-            sizes[region] += 1
-            for channel in range(values.shape[1]):
-                sums[region, channel] += values[pixel, channel]

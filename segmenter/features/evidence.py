@@ -16,7 +16,7 @@ from ..cluster.nearest import nearest_centres
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..threads import map_items
-from .adjacency import adjacency, region_sums
+from .adjacency import adjacency, region_means
 from .superpixels import slic
 from .texture import blur, fill_masked, halve, log_gradient, oriented_texture
 
@@ -210,8 +210,8 @@ def _find_words(
     seeds = plus_plus_start(
         sample, np.ones(len(sample), np.float32), count, np.random.default_rng(0)
     )
-    sizes, sums = region_sums(nearest_centres(sample, seeds)[0], sample)
-    codebook = (sums[sizes > 0] / sizes[sizes > 0, None]).astype(np.float32)
+    means, sizes = region_means(nearest_centres(sample, seeds)[0], sample)
+    codebook = means[sizes > 0].astype(np.float32)
     codebook = np.resize(codebook, (count, sample.shape[1]))  # a repeated word is never chosen
     words = nearest_centres(picture.reshape(-1, picture.shape[2]), codebook)[0]
     return words.reshape(picture.shape[:2]), codebook

@@ -10,7 +10,7 @@ _FINEST, _COARSEST = -12.0, 4.0
 _BISECTIONS = 7
 
 
-def distinct_rows(points: np.ndarray, limit: int) -> np.ndarray | None:
+def number_rows(points: np.ndarray, limit: int) -> np.ndarray | None:
     """Number the distinct rows as they first appear; None if there are more than `limit`."""
     return number_cells(points, 0.0, limit)
 
@@ -20,7 +20,7 @@ def lattice_cells(points: np.ndarray, limit: int) -> tuple[np.ndarray, float]:
 
     The step is 0 if merging equal points is enough.
     """
-    if (cells := distinct_rows(points, limit)) is not None:
+    if (cells := number_rows(points, limit)) is not None:
         return cells, 0.0
     too_fine, enough = _FINEST, _COARSEST
     while (cells := number_cells(points, 2**enough, limit)) is None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .describe import Features
 from .distinct import distinct_colours
-from .lattice import distinct_rows, lattice_cells, pool
+from .lattice import lattice_cells, number_rows, pool
 from .scaling import RawFeatures, Scaling, feature_columns, fit_scaling
 from .scene import Scene
 
@@ -89,7 +89,7 @@ def reduce(
         if reduction.kind == "colours" and points.shape[1] <= _LATTICE_DIMENSIONS:
             groups, spacing = lattice_cells(points, reduction.count)
         else:
-            if distinct_rows(points, reduction.count) is None:
+            if number_rows(points, reduction.count) is None:
                 rows, weights = draw_rows(weights, reduction.count, reduction.seed)
                 points = points[rows]
             groups, _ = lattice_cells(points, len(points))

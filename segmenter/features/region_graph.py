@@ -9,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
+from ..cluster.means import sum_rows
 from ..jit import kernel
 from .adjacency import find_border
 from .evidence import COLOUR, ENERGIES, GRADIENTS, Evidence
-from .network import product
+from .products import product
 
 # The columns of `RegionGraph.insides`. The frame is the length along the picture's edge, and the
 # rim is that of the superpixels' borders. The 16 responses come last.
@@ -159,13 +160,6 @@ def angle_gaps(vectors: np.ndarray, bounds: np.ndarray, pairs: np.ndarray) -> np
     return gaps
 
 
-def sum_rows(values: np.ndarray, into: np.ndarray, count: int) -> np.ndarray:
-    """(count, columns): each row of float32 `values` added to the row that `into` names."""
-    sums = np.zeros((count, values.shape[1]), np.float32)
-    _sum_rows(values, np.ascontiguousarray(into, np.int32), sums)
-    return sums
-
-
 def _histograms(evidence: Evidence) -> list[np.ndarray]:
     """Colour and texture words; then each spread over the words that it is often found beside.
 
@@ -304,14 +298,6 @@ def _join_borders(
                 flipped = a > b and _NORMAL <= column < _STRENGTH
                 total[column] += -source[column] if flipped else source[column]
     return int(count)
-
-
-@kernel(counted=False)
-def _sum_rows(values: np.ndarray, into: np.ndarray, sums: np.ndarray) -> None:
-    for index in range(len(values)):
-        row, total = values[index], sums[into[index]]
-        for column in range(len(row)):
-            total[column] += row[column]
 
 
 @kernel(fastmath=True, counted=False)

@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import SegmenterError
 from ..jit import kernel
 from .describe import Features
+from .products import product
 
 RawFeatures = Mapping[str, np.ndarray]
 
@@ -36,11 +37,7 @@ class Scaling:
         centre, scale = self.centre.astype(np.float32), self.scale.astype(np.float32)
         for part, columns in zip(parts, feature_columns(raw).values(), strict=True):
             _rescale(part, centre[columns], scale[columns], columns.start, points)
-        if self.projection is None:
-            return points
-        projected = np.zeros((len(points), self.dimensions), np.float32)
-        _project(points, np.ascontiguousarray(self.projection, np.float32), projected)
-        return projected
+        return points if self.projection is None else product(points, self.projection)
 
     def direction(self, raw_direction: np.ndarray) -> np.ndarray:
         """The direction among points that orders them as `raw_direction` orders raw features."""
@@ -126,12 +123,3 @@ def _rescale(
     for row in range(len(values)):
         for axis in range(values.shape[1]):
             points[row, np.uint64(start + axis)] = (values[row, axis] - centre[axis]) * scale[axis]
-
-
-@kernel(counted=False)
-def _project(points: np.ndarray, projection: np.ndarray, projected: np.ndarray) -> None:
-    # Not BLAS, whose sums may change with the number of rows and of threads.
-    for row in range(len(points)):
-        for axis in range(points.shape[1]):
-            for component in range(projection.shape[1]):
-                projected[row, component] += points[row, axis] * projection[axis, component]

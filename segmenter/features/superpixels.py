@@ -14,7 +14,7 @@ from ..errors import SegmenterError
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..threads import map_chunks
-from .adjacency import adjacency, connected_pieces, region_sums
+from .adjacency import adjacency, connected_pieces, region_means
 
 _CHUNK_PIXELS = 100_000
 _SMALLEST_SHARE = 0.25
@@ -221,7 +221,8 @@ def _connect(clusters: np.ndarray, picture: np.ndarray, smallest: float) -> np.n
     """Split clusters into connected pieces; join each small one to the neighbour most like it."""
     pieces, owners = connected_pieces(clusters)
     count = len(owners)
-    sizes, sums = region_sums(pieces, picture)
+    means, sizes = region_means(pieces, picture)
+    sums = means * sizes[:, None]
     parents = np.arange(count, dtype=np.int32)
     pairs = adjacency(pieces).pairs
     while len(pairs):

@@ -24,9 +24,9 @@ def fill_masked(picture: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     """Give each left-out pixel its nearest valid pixel's value, so that filters see no edge."""
     if mask is None or mask.all():
         return picture
-    from scipy.ndimage import distance_transform_edt
-
-    return picture[*distance_transform_edt(~mask, return_distances=False, return_indices=True)]
+    sources = np.arange(mask.size).reshape(mask.shape)
+    _spread_sources(sources, np.where(mask, 0, mask.size))
+    return picture.reshape(mask.size, -1).take(sources, axis=0)
 
 
 def halve(plane: np.ndarray) -> np.ndarray:
@@ -67,6 +67,20 @@ def oriented_texture(plane: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     _differentiate(blur(half, _COARSE, 1), 1, _COARSE, derivatives, 5, energies[1])
     pooled = (blur(energy, _POOLING) for scale in energies for energy in scale)
     return derivatives, [np.log(energy + np.float32(0.25)) for energy in pooled]
+
+
+@kernel(counted=False)
+def _spread_sources(sources: np.ndarray, distances: np.ndarray) -> None:
+    """A city-block distance transform in two sweeps. SciPy's takes a quarter second to import."""
+    height, width = sources.shape
+    for step in (1, -1):
+        for row in range(height):
+            y = row if step > 0 else height - 1 - row
+            for column in range(width):
+                x = column if step > 0 else width - 1 - column
+                for passed in (y - step if row else y, x), (y, x - step if column else x):
+                    if distances[passed] + 1 < distances[y, x]:
+                        distances[y, x], sources[y, x] = distances[passed] + 1, sources[passed]
 
 
 @kernel(counted=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..cluster.nearest import nearest_centres
 from ..errors import UsageError
-from ..features.lattice import distinct_rows, pool
+from ..features.lattice import number_rows, pool
 from ..features.reduce import WeightedPoints
 from .contract import NearestCentre, Predictor
 from .fitting import Fit
@@ -141,7 +141,7 @@ def _halves(reduced: WeightedPoints, members: np.ndarray, number: int) -> np.nda
     from ..cluster import KMeans
 
     points = reduced.points[members]
-    if distinct_rows(points, 1) is not None:
+    if number_rows(points, 1) is not None:
         raise UsageError(f"class {number} cannot be split, as its pixels are all alike")
     kmeans = KMeans(2, init="split").fit(points, sample_weight=reduced.weights[members])
     return kmeans.cluster_centers_[np.argsort(kmeans.cluster_centers_ @ reduced.tone)]

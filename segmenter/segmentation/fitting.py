@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import UsageError
 from ..features.adjacency import connected_pieces
 from ..features.describe import Features, choose_space
-from ..features.lattice import distinct_rows, pool
+from ..features.lattice import number_rows, pool
 from ..features.options import FeatureWeights
 from ..features.reduce import CELL_REDUCTIONS, Reduction, WeightedPoints
 from ..features.scene import Scene
@@ -140,11 +140,11 @@ def _plain_labels(
     count = len(problem.points)
     flat = problem.scene is not None and problem.scene.is_flat
     one_asked = problem.k == 1 and (count <= 2 or not method.tree)
-    if flat or one_asked or distinct_rows(problem.points, 1) is not None:
+    if flat or one_asked or number_rows(problem.points, 1) is not None:
         return np.zeros(count, np.int32)
     enough = MOST_AUTO_CLASSES if options.k == "auto" else problem.k or 2
     if not local:
-        return distinct_rows(problem.points, enough)
+        return number_rows(problem.points, enough)
     # Equal points far apart may well be different classes.
     count_is_open = not isinstance(options.k, int) and options.detail is None
     if (
@@ -158,7 +158,7 @@ def _plain_labels(
 
 def _even_patches(problem: Problem, most: int) -> np.ndarray | None:
     """Each cell's patch, if the image is made of at most `most` patches of equal cells."""
-    kinds, cells = distinct_rows(problem.points, most), problem.cells
+    kinds, cells = number_rows(problem.points, most), problem.cells
     if kinds is None or cells is None:
         return None
     patches, owners = connected_pieces(np.append(kinds, -1)[cells])

@@ -6,7 +6,7 @@ from ..cluster.density.meanshift import climb
 from ..cluster.graphs.eigen import lowest_spectrum
 from ..cluster.graphs.similarity import Graph, components, edge_graph
 from ..cluster.neighbours import KDTree
-from ..features.adjacency import region_sums
+from ..features.adjacency import region_means
 from ..features.lattice import pool
 
 _EIGENVECTORS = 26
@@ -16,8 +16,8 @@ _STEPS = 40
 
 def cell_positions(cells: np.ndarray) -> np.ndarray:
     """Each cell's centre, in units of the picture's longer side."""
-    sizes, sums = region_sums(cells, np.indices(cells.shape, np.float32).transpose(1, 2, 0))
-    return sums / sizes[:, None] / max(cells.shape)
+    means, _ = region_means(cells, np.indices(cells.shape, np.float32).transpose(1, 2, 0))
+    return means / max(cells.shape)
 
 
 def diffusion_coordinates(graph: Graph, weights: np.ndarray, time: float) -> np.ndarray:

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_cdt, gaussian_filter
 
 from segmenter.features.evidence import COLOUR, gather_evidence
 from segmenter.features.linkage import border_strengths, merge_regions
-from segmenter.features.network import product
+from segmenter.features.products import product
 from segmenter.features.region_graph import RegionGraph
-from segmenter.features.texture import blur, halve, texture_responses
+from segmenter.features.texture import blur, fill_masked, halve, texture_responses
 
 sides = st.integers(1, 40)
 
@@ -37,10 +37,21 @@ def test_halving_averages_blocks(height, width):
     assert np.allclose(halve(plane), expected, atol=1e-6)
 
 
-@given(sides, sides, st.sampled_from([16, 48]))
+@given(sides, sides, st.sampled_from([3, 16, 21, 48]))
 def test_the_product_is_that_of_numpy(rows, inner, columns):
     left, right = noise(inner, rows).T, noise(inner, columns)
     assert np.allclose(product(left, right), left @ right, atol=1e-4)
+
+
+@given(sides, sides)
+def test_masked_pixels_take_the_value_of_a_nearest_valid_one(height, width):
+    mask = noise(height, width) > 1.5
+    mask[height // 2, width // 2] = True
+    places = np.indices((height, width)).transpose(1, 2, 0)
+    sources = fill_masked(places, mask)
+    assert mask[sources[..., 0], sources[..., 1]].all()
+    steps = np.abs(sources - places).sum(axis=2)
+    assert np.array_equal(steps, distance_transform_cdt(~mask, "taxicab"))
 
 
 def test_texture_responses_tell_the_direction_of_stripes():

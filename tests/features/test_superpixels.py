@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from skimage.measure import label
 
 from segmenter.errors import SegmenterError
-from segmenter.features.adjacency import adjacency, connected_pieces, region_sums
+from segmenter.features.adjacency import adjacency, connected_pieces, region_means
 from segmenter.features.superpixels import slic
 from segmenter.threads import thread_limit
 
@@ -27,8 +27,8 @@ def test_no_superpixel_crosses_a_clear_edge():
     y, x = np.mgrid[:120, :160]
     disc = np.hypot(y - 55, x - 70) < 37
     labels = slic(noise(120, 160) / 20 + 50 * disc[..., None], 100)
-    sizes, inside = region_sums(labels, disc[..., None])
-    assert set(inside[:, 0] / sizes) == {0, 1}
+    inside, sizes = region_means(labels, disc[..., None])
+    assert set(inside[:, 0]) == {0, 1}
     assert 80 <= len(sizes) <= 120
 
 
