@@ -1,21 +1,26 @@
 """PNG: the container, row filters and libdeflate."""
 
+import math
 import struct
-from collections.abc import Container, Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 import imagecodecs
 import numpy as np
 
 from ..progress import checkpoint
+from ..threads import map_chunks
 from .formats import PNG_SIGNATURE
 from .model import Image, strips
 
 INDEXED = 3
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channel count
+_CHANNELS = {kind: count for count, kind in _COLOUR_TYPES.items()}
 FILTERS = _NONE, _SUB, _UP, _AVERAGE = range(4)
 _LARGEST_CHUNK = 1 << 30
 _TRIAL_ROWS = 4
-_MOST_INFLATED = 1 << 25  # bytes, of which `_inflated` holds three copies
+_FEW_PIXELS = 3000  # libpng has read these before we have listed the chunks
+_PIECE_BYTES = 3 << 20  # at least; each piece starts with nothing to copy from
 
 
 def chunk(kind: bytes, *parts: bytes | memoryview) -> list[bytes | memoryview]:
@@ -36,34 +41,32 @@ def chunks_of(contents: bytes) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def decode_png(contents: bytes) -> np.ndarray:
-    """The pixels of a still, by libpng, which keeps 16-bit colour."""
+    """The pixels of a still, at its own depth."""
+    # Our kernel is several times as quick as libpng, but not worth importing numba for.
+    if "numba" in sys.modules and (pixels := _decode_plain(contents)) is not None:
+        return pixels
     try:
-        return imagecodecs.png_decode(_inflated(contents))
+        return imagecodecs.png_decode(contents)
     except (imagecodecs.PngError, UnicodeError) as error:
         raise error if b"IEND" in contents else EOFError from None
 
 
-def _inflated(contents: bytes) -> bytes:
-    """The same file with its rows stored plainly, where that is the quicker way to read it.
+def _decode_plain(contents: bytes) -> np.ndarray | None:
+    """A sound file of whole samples in order. Palettes, passes and faults are left to libpng."""
+    from .unfiltering import inflate_rows
 
-    On photographs, libdeflate inflates in less than half the time that libpng takes.
-    """
-    width, height, depth, colour_type = struct.unpack_from(">IIBB", contents, 16)
-    channels = {kind: count for count, kind in _COLOUR_TYPES.items()}.get(colour_type, 1)
-    size = height * (1 + (width * channels * depth + 7) // 8)
-    if not 10_000 < size < min(_MOST_INFLATED, 6 * len(contents)):
-        return contents
+    width, height, depth, colour_type, methods = struct.unpack_from(">IIBB3s", contents, 16)
+    if depth < 8 or colour_type not in _CHANNELS or any(methods) or width * height < _FEW_PIXELS:
+        return None
     chunks = list(chunks_of(contents))
-    data = [whole for kind, whole in chunks if kind == b"IDAT"]
+    kinds, data = [kind for kind, _ in chunks], [whole for kind, whole in chunks if kind == b"IDAT"]
+    if kinds[0] != b"IHDR" or kinds[-1] != b"IEND" or b"tRNS" in kinds:
+        return None
     if any(imagecodecs.deflate_crc32(whole[4:-4]) != int.from_bytes(whole[-4:]) for whole in data):
-        return contents
-    try:
-        rows = imagecodecs.deflate_decode(b"".join(whole[8:-4] for whole in data), out=size)
-    except imagecodecs.DeflateError:  # interlaced, padded or damaged: libpng knows which
-        return contents
-    needed = [whole for kind, whole in chunks if kind in (b"IHDR", b"PLTE", b"tRNS")]
-    stored = chunk(b"IDAT", imagecodecs.deflate_encode(rows, level=0))
-    return b"".join([PNG_SIGNATURE, *needed, *stored, *chunk(b"IEND")])
+        return None
+    stream = data[0][8:-4] if len(data) == 1 else b"".join(whole[8:-4] for whole in data)
+    rows = inflate_rows(stream, (height, width, _CHANNELS[colour_type] * depth // 8))
+    return rows if rows is None or depth == 8 else rows.view("<u2").byteswap(inplace=True)
 
 
 def assemble_png(
@@ -120,17 +123,17 @@ def encode_png(frames: Sequence[Image], *, plays: int = 0) -> bytes:
         box[2:],
         8 * first.pixels.itemsize,
         _COLOUR_TYPES[first.channels],
-        ((box, _deflate_picture(frame.samples)) for frame in frames),
+        ((box, deflate_rows(frame.samples, _plan_for_picture)) for frame in frames),
         icc_profile=first.icc_profile,
         durations=[frame.duration or 0 for frame in frames] if len(frames) > 1 else (),
         plays=plays,
     )
 
 
-def _deflate_picture(samples: np.ndarray) -> bytes:
+def _plan_for_picture(samples: np.ndarray) -> tuple[int, int]:
     kind, ratio = best_filter(samples)
     # In photographs a longer search for matches finds next to nothing.
-    return deflate_rows(samples, kind, 1 if ratio > 0.35 else 5)
+    return kind, 1 if ratio > 0.35 else 2 if ratio > 0.25 else 5
 
 
 def best_filter(samples: np.ndarray, kinds: Sequence[int] = FILTERS) -> tuple[int, float]:
@@ -144,15 +147,31 @@ def best_filter(samples: np.ndarray, kinds: Sequence[int] = FILTERS) -> tuple[in
     return kinds[ratios.index(min(ratios))], min(ratios)
 
 
-def deflate_rows(samples: np.ndarray, kind: int, level: int) -> bytes:
-    """The stream of (H, W, C) samples under one of `FILTERS`, at a libdeflate level of 1 to 12."""
-    height, width, channels = samples.shape
-    lines = np.empty((height, 1 + width * channels * samples.itemsize), np.uint8)
-    lines[:, 0] = kind
-    for part in strips(height, width):
-        lines[part, 1:] = _filtered(samples, part, kind)
-    checkpoint()
-    return imagecodecs.deflate_encode(lines, level=level)
+def deflate_rows(samples: np.ndarray, plan: Callable[[np.ndarray], tuple[int, int]]) -> bytes:
+    """The stream of (H, W, C) samples. A large picture is deflated in pieces, in parallel.
+
+    For the rows of each piece, `plan` gives one of `FILTERS` and a libdeflate level of 1 to 12.
+    """
+    height, width = samples.shape[:2]
+    line_size = 1 + samples[0].nbytes
+
+    def deflate(start: int, stop: int) -> bytes:
+        kind, level = plan(samples[start:stop])
+        lines = np.empty((stop - start, line_size), np.uint8)
+        lines[:, 0] = kind
+        for part in strips(stop - start, width):
+            lines[part, 1:] = _filtered(samples, slice(start + part.start, start + part.stop), kind)
+        checkpoint()
+        return imagecodecs.deflate_encode(lines, level=level)
+
+    if (count := samples.nbytes // _PIECE_BYTES) < 2:
+        return deflate(0, height)
+    from .splicing import Piece, join, open_ended
+
+    def piece(start: int, stop: int) -> Piece:
+        return open_ended(deflate(start, stop), (stop - start) * line_size)
+
+    return join(map_chunks(piece, height, math.ceil(height / count)))
 
 
 def _filtered(samples: np.ndarray, rows: slice, kind: int) -> np.ndarray:

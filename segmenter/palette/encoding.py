@@ -134,9 +134,9 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
     """Indices are best left unfiltered, unless the palette is a ramp, as a grey one is."""
     level = _DEFLATE_LEVELS[result.effort - 1]
     if result.effort >= _TRY_FILTERS_FROM:
-        trials = map_items(lambda kind: png.deflate_rows(rows, kind, 6), png.FILTERS)
+        trials = map_items(lambda kind: png.deflate_rows(rows, lambda _: (kind, 6)), png.FILTERS)
         kind = int(np.argmin([len(trial) for trial in trials]))
-        coders = [lambda: png.deflate_rows(rows, kind, level)]
+        coders = [lambda: png.deflate_rows(rows, lambda _: (kind, level))]
         may_pay = len(trials[kind]) < _REPETITIVE * rows.size
         if result.effort >= _ZOPFLI_FROM and may_pay and result.indices.size <= _MOST_ZOPFLI_PIXELS:
             lines = imagecodecs.deflate_decode(trials[kind], out=rows.size + len(rows))
@@ -147,7 +147,7 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
     if level >= 6 and ratio < _REPETITIVE:
         # Up to 16 colours there are at most half the bytes, which leaves time for the best parse.
         level = max(level, 8 if len(result.palette) > 16 else 10)
-    return png.deflate_rows(rows, kind, level)
+    return png.deflate_rows(rows, lambda _: (kind, level))
 
 
 def _gif(result: "Quantized", frames: np.ndarray, note: bytes) -> bytes:

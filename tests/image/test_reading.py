@@ -1,3 +1,4 @@
+import importlib
 import json
 import struct
 import subprocess
@@ -31,6 +32,32 @@ def assert_probe_agrees(source):
     assert (info.dtype, info.has_alpha) == (image.pixels.dtype, image.has_alpha)
 
 
+@pytest.fixture(params=["by libpng", "by the kernel"])
+def either_png_reader(request, monkeypatch):
+    importlib.import_module("numba")
+    monkeypatch.setattr(png, "_FEW_PIXELS", 0 if request.param == "by the kernel" else sys.maxsize)
+
+
+@pytest.mark.usefixtures("either_png_reader")
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(9, 1), (1, 9, 2), (21, 37, 3), (21, 3, 4)])
+def test_png_is_read_under_each_of_the_five_filters(noise, dtype, shape):
+    pixels = noise(*shape, dtype=dtype)
+    for kind in "none", "sub", "up", "avg", "paeth", "all":
+        for values in pixels, pixels % 3:  # few levels make ties
+            data = imagecodecs.png_encode(values, filter=imagecodecs.PNG.FILTER[kind.upper()])
+            assert np.array_equal(read_image(data).pixels, values)
+
+
+@pytest.mark.usefixtures("either_png_reader")
+@pytest.mark.parametrize("rows", [bytes(19), b"\5" + bytes(19)], ids=["short", "sixth filter"])
+def test_a_png_with_sound_checksums_and_wrong_rows_is_refused(rows):
+    data = png.assemble_png((4, 4), 8, 0, [((0, 0, 4, 4), imagecodecs.deflate_encode(rows))])
+    with pytest.raises(SegmenterError, match="damaged"):
+        read_image(data)
+
+
+@pytest.mark.usefixtures("either_png_reader")
 def test_pngsuite_reads_to_its_values_and_its_damaged_files_are_refused(data_folder, capfd):
     paths = sorted((data_folder / "pngsuite" / "png").glob("*.png"))
     assert len(paths) > 170
@@ -164,7 +191,7 @@ def test_arrays_take_the_least_depth_that_holds_them(array, dtype):
     assert (pixels.dtype, pixels.tolist()) == (dtype, array)
 
 
-def test_reading_and_writing_import_no_numba():
+def test_reading_and_writing_a_small_picture_import_no_numba():
     script = """
 import sys, numpy
 from segmenter.image import encode_image, preview, read_image

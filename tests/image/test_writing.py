@@ -1,5 +1,7 @@
 import io
+import zlib
 
+import imagecodecs
 import numpy as np
 import PIL.Image
 import pytest
@@ -12,6 +14,7 @@ from segmenter.image import (
     probe_image,
     read_frames,
     read_image,
+    splicing,
     write_image,
 )
 
@@ -19,11 +22,26 @@ from segmenter.image import (
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 @pytest.mark.parametrize("kind", png.FILTERS)
-def test_png_is_exact_under_every_filter(noise, monkeypatch, dtype, channels, kind):
+@pytest.mark.parametrize("piece_bytes", [20, 10_000])
+def test_png_is_exact_under_every_filter(noise, monkeypatch, dtype, channels, kind, piece_bytes):
+    monkeypatch.setattr(png, "_PIECE_BYTES", piece_bytes)
     monkeypatch.setattr(png, "best_filter", lambda samples: (kind, 1))
     monkeypatch.setattr("segmenter.image.model._STRIP_PIXELS", 30)
     image = Image(noise(9, 7, channels, dtype=dtype), has_alpha=channels % 2 == 0)
     assert np.array_equal(read_image(encode_image(image)).pixels, image.pixels)
+
+
+@pytest.mark.parametrize("level", [0, 1, 5, 12])
+def test_spliced_streams_inflate_to_their_parts(level):
+    """Among these are stored, fixed and dynamic blocks, and an end at every bit of a byte."""
+    rng = np.random.default_rng(level)
+    skewed = rng.geometric(0.3, 70_000).astype(np.uint8).tobytes()
+    far_copies = b"".join(skewed[at:][: rng.integers(300)] for at in rng.integers(30_000, size=400))
+    parts = [b"ab" * count for count in range(60)] + [skewed[:size] for size in range(500, 520)]
+    parts += [rng.bytes(70_000) + skewed + far_copies + rng.bytes(9000), far_copies, bytes(9000)]
+    streams = [imagecodecs.deflate_encode(part, level=level) for part in parts]
+    pieces = list(map(splicing.open_ended, streams, map(len, parts)))
+    assert zlib.decompress(splicing.join(pieces)) == b"".join(parts)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
