@@ -10,6 +10,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from segmenter.cli.program import COMMANDS
+from segmenter.segmentation.registry import method_names
 
 from .harness import SEGMENTER, argument_parser, print_table, run_process
 
@@ -48,6 +49,7 @@ def commands(data: Path, work: Path) -> dict[str, list]:
         "cutout": ["cutout", photo, "--strokes", work / "strokes.png", *out],
         "quantize": ["quantize", photo, *out],
         "compress --mode blocks": ["compress", photo, "--mode", "blocks", *out],
+        "compress --mode palette": ["compress", photo, "--mode", "palette", *out],
         "compress": ["compress", photo, *out],
         "decompress": ["decompress", svq, *out],
         "compare": ["compare", photo, svq],
@@ -67,27 +69,38 @@ def one_photo(data: Path, work: Path) -> Iterator[tuple]:
         yield name, seconds, *(seconds / floor for floor in floors.values())
 
 
-def first_runs(data: Path, work: Path) -> Iterator[tuple]:
-    for name, words in commands(data, work).items():
+def method_commands(data: Path, work: Path) -> dict[str, list]:
+    segment = ["segment", data / "kodak" / "kodim23.png", "-o", work, "--force"]
+    return {name: [*segment, "-m", name] for name in method_names()}
+
+
+def first_runs(lines: dict[str, list]) -> Iterator[tuple]:
+    for name, words in lines.items():
         with tempfile.TemporaryDirectory() as cache:
             yield name, run_process([*SEGMENTER, *words, "--quiet"], SEGMENTER_CACHE=cache)[0]
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--only", choices=("help", "photo", "compile"))
-    arguments = parser.parse_args()
+def report(data: Path, only: str | None = None) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryDirectory() as work:
-        if arguments.only in (None, "help"):
+        if only in (None, "help"):
             lines = [["--help"], *([command, "--help"] for command in COMMANDS)]
             rows = ((" ".join(words), least([*SEGMENTER, *words], 3)) for words in lines)
             print_table(["segmenter", "s"], rows)
-        if arguments.only in (None, "photo"):
+        if only in (None, "photo"):
             header = ["one Kodak photo, whole process", "s", *(f"times {n}" for n in FLOORS)]
-            print_table(header, one_photo(arguments.data, Path(work)))
-        if arguments.only in (None, "compile"):
-            print_table(["first run, empty cache", "s"], first_runs(arguments.data, Path(work)))
+            print_table(header, one_photo(data, Path(work)))
+        if only in (None, "compile"):
+            print_table(["first run, empty cache", "s"], first_runs(commands(data, Path(work))))
+        if only in (None, "methods"):
+            print_table(["first run of -m", "s"], first_runs(method_commands(data, Path(work))))
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--only", choices=("help", "photo", "compile", "methods"))
+    arguments = parser.parse_args()
+    report(arguments.data, arguments.only)
 
 
 if __name__ == "__main__":
