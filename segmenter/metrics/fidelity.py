@@ -25,6 +25,7 @@ from ..threads import map_chunks
 
 _WINDOW = 7
 _STRIP_SAMPLES = 1 << 19
+_TILE_ROWS, _TILE_SAMPLES = 48, 256  # of windows; in graphics, most tiles are unchanged
 
 
 def psnr(original: ImageSource, result: ImageSource, *, data_range: float | None = None) -> float:
@@ -33,11 +34,8 @@ def psnr(original: ImageSource, result: ImageSource, *, data_range: float | None
     `data_range` is by default the original's full scale, or for floats beyond 0 to 1 their range.
     """
     pair = _Pair(original, result)
-    total = pair.total(lambda x, y: _squared_error(x.reshape(-1), y.reshape(-1)))
-    if total == 0:
-        return math.inf
-    error = total / (pair.height * pair.width * pair.channels)
-    return 10 * math.log10((data_range or pair.data_range()) ** 2 / error)
+    total = sum(pair.scores(lambda x, y, _: _squared_error(x.reshape(-1), y.reshape(-1))))
+    return pair.decibels(total, data_range)
 
 
 def ssim(original: ImageSource, result: ImageSource, *, data_range: float | None = None) -> float:
@@ -45,34 +43,44 @@ def ssim(original: ImageSource, result: ImageSource, *, data_range: float | None
 
     A side shorter than the window is mirrored to fill it.
     """
+    return psnr_and_ssim(original, result, data_range=data_range)[1]
+
+
+def psnr_and_ssim(
+    original: ImageSource, result: ImageSource, *, data_range: float | None = None
+) -> tuple[float, float]:
+    """Both scores, in the time of one."""
     pair = _Pair(original, result)
-    stabilizers = (np.array([0.01, 0.03]) * (data_range or pair.data_range())) ** 2
+    n, peak = _WINDOW**2, data_range or pair.data_range()
+    constants = n, n * n * (0.01 * peak) ** 2, n * (n - 1) * (0.03 * peak) ** 2
     missing = [(0, max(_WINDOW - side, 0)) for side in (pair.height, pair.width)]
 
-    def similarity(x: np.ndarray, y: np.ndarray) -> float:
+    def both(x: np.ndarray, y: np.ndarray, seen: int) -> np.ndarray:
+        error = _squared_error(x[seen:].reshape(-1), y[seen:].reshape(-1))
         if min(pair.height, pair.width) < _WINDOW:
             x, y = (np.pad(strip, [*missing, (0, 0)], "symmetric") for strip in (x, y))
         x, y = x.reshape(len(x), -1), y.reshape(len(y), -1)
-        sums = np.zeros((4, x.shape[1]), f32 if x.dtype == np.uint8 else np.float64)
-        n = _WINDOW**2
-        constants = np.array([n, n * n * stabilizers[0], n * (n - 1) * stabilizers[1]], sums.dtype)
-        return _similarity(x, y, u64(pair.channels), sums, constants)
+        size = _TILE_SAMPLES + 32 * math.ceil((_WINDOW - 1) * pair.channels / 32)  # whole vectors
+        sums = np.empty((4, size), f32 if x.dtype == np.uint8 else np.float64)
+        lost = _dissimilarity(x, y, pair.channels, sums, np.array(constants, sums.dtype))
+        return np.array([error, lost])
 
+    error, lost = np.sum(pair.scores(both, overlap=_WINDOW - 1), axis=0).tolist()
     windows = math.prod(max(side - _WINDOW + 1, 1) for side in (pair.height, pair.width))
-    return min(pair.total(similarity, overlap=_WINDOW - 1) / (windows * pair.channels), 1.0)
+    return pair.decibels(error, peak), min(1 - lost / (windows * pair.channels), 1.0)
 
 
 def ciede2000(original: ImageSource, result: ImageSource) -> float:
     """The mean colour difference of two grey or RGB pictures. About 1 is just visible."""
     pair = _Pair(original, result)
-    total = pair.total(lambda x, y: float(_differences(x, y, pair).sum()))
+    total = sum(pair.scores(lambda x, y, _: float(_differences(x, y, pair).sum())))
     return total / (pair.height * pair.width)
 
 
 def ciede2000_map(original: ImageSource, result: ImageSource) -> np.ndarray:
     """The (H, W) float32 colour difference of each pixel."""
     pair = _Pair(original, result)
-    return np.concatenate(pair.scores(lambda x, y: _differences(x, y, pair)))
+    return np.concatenate(pair.scores(lambda x, y, _: _differences(x, y, pair)))
 
 
 def _differences(x: np.ndarray, y: np.ndarray, pair: "_Pair") -> np.ndarray:
@@ -114,17 +122,21 @@ class _Pair:
             self._range = first.peak if low >= 0 and high <= 1 else high - low or abs(high)
         return self._range
 
-    def total(self, score: Callable[[np.ndarray, np.ndarray], float], overlap: int = 0) -> float:
-        return sum(self.scores(score, overlap))
+    def decibels(self, squared_error: float, data_range: float | None) -> float:
+        mean = squared_error / (self.height * self.width * self.channels)
+        return 10 * math.log10((data_range or self.data_range()) ** 2 / mean) if mean else math.inf
 
-    def scores(self, score: Callable[[np.ndarray, np.ndarray], Any], overlap: int = 0) -> list[Any]:
-        """`score` of each pair of (rows, W, C) strips, averaged over the backgrounds."""
+    def scores(self, score: Callable[[np.ndarray, np.ndarray, int], Any], overlap: int = 0) -> list:
+        """`score` of each pair of (rows, W, C) strips, averaged over the backgrounds.
+
+        It is also told how many of their first rows the last pair had too.
+        """
         backgrounds = (0, 1) if any(self._clear) else (0,)
 
         def score_strip(start: int, stop: int) -> Any:
             rows = slice(start, stop + overlap)
             pairs = ([self._strip(which, rows, level) for which in (0, 1)] for level in backgrounds)
-            return sum(score(*strips) for strips in pairs) / len(backgrounds)
+            return sum(score(x, y, overlap if start else 0) for x, y in pairs) / len(backgrounds)
 
         step = max(_STRIP_SAMPLES // (self.width * self.channels), 8 * overlap, 1)
         return map_chunks(score_strip, max(self.height - overlap, 1), step)
@@ -172,41 +184,59 @@ def _across(sums: np.ndarray, i: u64, step: u64) -> float:
     return left + sums[i + u64(4) * step] + sums[i + u64(5) * step] + sums[i + u64(6) * step]
 
 
-@kernel(fastmath=True)
-def _similarity(
-    x: np.ndarray, y: np.ndarray, channels: u64, sums: np.ndarray, constants: np.ndarray
+@kernel(fastmath=True, counted=False)
+def _dissimilarity(
+    x: np.ndarray, y: np.ndarray, channels: int, sums: np.ndarray, constants: np.ndarray
 ) -> float:
-    """The sum of SSIM over the windows of (rows, W * C) strips.
+    """The sum of 1 - SSIM over the windows of (rows, W * C) strips.
 
-    `sums` holds, for each column of the last seven rows, the sums of x, y, x² + y² and xy.
+    `sums` holds, for each column of a tile's last seven rows, the sums of x, y, x² + y² and xy.
     For bytes these are exact in float32.
     """
     n, c1, c2 = constants[0], constants[1], constants[2]
-    real = sums.dtype.type
+    real, step, margin = sums.dtype.type, u64(channels), (_WINDOW - 1) * channels
     sum_x, sum_y, squares, products = sums[0], sums[1], sums[2], sums[3]
     total = 0.0
-    for row in range(len(x)):
-        leaving = max(row - _WINDOW, 0)
-        keep = real(row >= _WINDOW)
-        new_x, new_y, old_x, old_y = x[row], y[row], x[leaving], y[leaving]
-        for i in range(len(new_x)):
-            p, q = real(new_x[i]), real(new_y[i])
-            r, s = real(old_x[i]) * keep, real(old_y[i]) * keep
-            sum_x[i] += p - r
-            sum_y[i] += q - s
-            squares[i] += p * p + q * q - r * r - s * s
-            products[i] += p * q - r * s
-        if row < _WINDOW - 1:
-            continue
-        row_total = real(0)
-        for j in range(len(new_x) - (_WINDOW - 1) * np.int64(channels)):
-            p, q = _across(sum_x, u64(j), channels), _across(sum_y, u64(j), channels)
-            both, energy = real(2) * p * q, p * p + q * q
-            covariance = real(2) * n * _across(products, u64(j), channels) - both
-            variance = n * _across(squares, u64(j), channels) - energy
-            row_total += (both + c1) * (covariance + c2) / ((energy + c1) * (variance + c2))
-        total += row_total
+    for top in range(0, len(x) - _WINDOW + 1, _TILE_ROWS):
+        for left in range(0, x.shape[1] - margin, _TILE_SAMPLES):
+            width = min(x.shape[1] - left, len(sum_x))
+            windows = min(width - margin, _TILE_SAMPLES)
+            bottom = min(top + _TILE_ROWS + _WINDOW - 1, len(x))
+            if _are_equal(x, y, top, bottom, left, width):
+                continue
+            for i in range(width):
+                sum_x[i] = sum_y[i] = squares[i] = products[i] = 0
+            for row in range(top, bottom):
+                leaving, keep = max(row - _WINDOW, top), real(row - _WINDOW >= top)
+                for i in range(width):
+                    at = u64(left + i)
+                    p, q = real(x[row, at]), real(y[row, at])
+                    r, s = real(x[leaving, at]) * keep, real(y[leaving, at]) * keep
+                    sum_x[i] += p - r
+                    sum_y[i] += q - s
+                    squares[i] += p * p + q * q - r * r - s * s
+                    products[i] += p * q - r * s
+                lost = real(0)
+                for j in range(windows if row - top >= _WINDOW - 1 else 0):
+                    p, q = _across(sum_x, u64(j), step), _across(sum_y, u64(j), step)
+                    both, energy = real(2) * p * q, p * p + q * q
+                    covariance = real(2) * n * _across(products, u64(j), step) - both
+                    variance = n * _across(squares, u64(j), step) - energy
+                    whole = (energy + c1) * (variance + c2)
+                    lost += real(1) - (both + c1) * (covariance + c2) / whole
+                total += lost
     return total
+
+
+@kernel(inner=True)
+def _are_equal(x: np.ndarray, y: np.ndarray, top: int, bottom: int, left: int, width: int) -> bool:
+    for row in range(top, bottom):
+        differs = np.uint8(0)
+        for i in range(width):
+            differs |= np.uint8(x[row, u64(left + i)] != y[row, u64(left + i)])
+        if differs:
+            return False
+    return True
 
 
 @kernel(inner=True, fastmath=True)

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import SegmenterError, UsageError
 from ..image import Image, ImageSource, encode_image, strip_metadata
 from ..image.formats import identify_format
-from ..metrics import psnr, ssim
+from ..metrics.fidelity import psnr_and_ssim
 from ..progress import checkpoint
 from .encoding import NOTE_BYTES, noted_quality_goal
 from .options import QuantizeOptions
@@ -135,9 +135,7 @@ def _without_second_loss(
 
 def _scores(frames: list[Image], result: Quantized) -> dict[str, Any]:
     """PSNR and SSIM over all the frames."""
-    errors, similarities = [], []
-    for frame, picture in zip(frames, result.frames(), strict=True):
-        errors.append(10 ** (-psnr(frame, picture) / 10))
-        similarities.append(ssim(frame, picture) if errors[-1] else 1.0)
-    ratio = -10 * math.log10(np.mean(errors)) if any(errors) else math.inf
-    return {"psnr": ratio, "ssim": float(np.mean(similarities))}
+    ratios, similarities = np.array(list(map(psnr_and_ssim, frames, result.frames()))).T
+    error = np.mean(10 ** (-ratios / 10))
+    ratio = -10 * math.log10(error) if error else math.inf
+    return {"psnr": ratio, "ssim": float(similarities.mean())}
