@@ -53,9 +53,10 @@ class Engine(QObject):
         threading.Thread(target=_write, args=[self.process, self._outbox], daemon=True).start()
 
     def _read(self, process: subprocess.Popen[bytes]) -> None:
-        with cast(BufferedIOBase, process.stdout) as pipe:
+        with suppress(MemoryError), cast(BufferedIOBase, process.stdout) as pipe:
             for reply in messages(pipe):
                 self._replied.emit(reply)
+        process.kill()  # it can no longer be heard
         process.wait()
         self._lost.emit(process)
 
@@ -214,9 +215,13 @@ class LiveResult(QObject):
     def busy(self) -> bool:
         return self.preview.busy or self.full.busy or self._settling.isActive()
 
-    def request(self, job: Job, *arguments: Any, preview: bool) -> None:
-        """Run `job(*arguments, quick)`: with `quick` true first, if a `preview` is wanted."""
+    def request(self, job: Job, *arguments: Any, preview: bool, first: bool) -> None:
+        """Run `job(*arguments, quick)`: with `quick` true first, if a `preview` is wanted.
+
+        The `first` result of an image follows no control, so it has nothing to wait for.
+        """
         self._request = (job, *arguments)
+        self._settling.setInterval(0 if first else SETTLE_MS)
         self.drop()
         if preview:
             self.preview.submit(job, *arguments, True)

@@ -1,6 +1,5 @@
 """Opening and saving: images, the clipboard, projects and recipes."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,17 @@ OPENED_SUFFIXES = {*IMAGE_SUFFIXES, ".svq", project.SUFFIX}
 
 def local_files(content: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
+
+
+def _picture(content: QMimeData) -> bytes | np.ndarray | None:
+    """A PNG's bytes, which keep its depth and profile and cost the window no decoding; or RGBA."""
+    if png := content.data("image/png").data():
+        return png
+    rgba = QImage(content.imageData()).convertToFormat(QImage.Format.Format_RGBA8888)
+    if rgba.isNull() or (memory := rgba.constBits()) is None:
+        return None
+    samples = np.frombuffer(memory.asstring(rgba.sizeInBytes()), np.uint8)
+    return samples.reshape(rgba.height(), rgba.width(), 4)
 
 
 class Files(QObject):
@@ -57,27 +67,24 @@ class Files(QObject):
 
     def receive(self, content: QMimeData | None) -> None:
         """Open what was pasted or dropped: a file, or else a picture."""
-        paths = local_files(content) if content else []
-        picture = QImage(content.imageData()) if content and not paths else QImage()
-        if paths:
+        if content and (paths := local_files(content)):
             self.open(paths[0])
-        elif picture.isNull():
+        elif (picture := _picture(content) if content else None) is None:
             self._session.failed.emit("There is no image to paste. Copy a picture or a file first.")
         elif self._may_change_image():
-            rgba = picture.convertToFormat(QImage.Format.Format_RGBA8888)
-            memory = rgba.constBits()
-            assert memory is not None
-            samples = np.frombuffer(memory.asstring(rgba.sizeInBytes()), np.uint8)
-            self._session.open_pixels(samples.reshape(rgba.height(), rgba.width(), 4))
+            self._session.open_pasted(picture)
 
     def _open_project(self, path: Path) -> None:
-        document = project.load_project(path)
-        image = document.image
-        if image is not None and not image.exists():
-            title = f"{image.name} has moved. Where is it now?"
-            found = dialogs.file_to_open(self._window, title, path.parent, "Images", IMAGE_SUFFIXES)
-            document = replace(document, image=found or image)
-        self._session.open_project(path, document)
+        found: list[Path] = []
+
+        def find(missing: Path) -> Path:
+            title, suffix = f"{missing.name} has moved. Where is it now?", missing.suffix.lower()
+            file = dialogs.file_to_open(self._window, title, path.parent, "Files like it", [suffix])
+            found.extend([file] if file else [])
+            return file or missing
+
+        loaded = project.load_project(path, find)
+        self._session.open_project(path, loaded, saved=not found)
 
     def _may_change_image(self) -> bool:
         """Settings carry over to another image, so only a project or handiwork can be lost."""

@@ -94,6 +94,9 @@ class Menus:
         def segmented() -> bool:
             return window.tab is window.segment and window.segment.can_export
 
+        def exportable() -> bool:
+            return window.image_tab is not None and window.image_tab.free_to_export
+
         def has_settings() -> bool:
             return window.image_tab in (window.segment, window.compress)
 
@@ -106,7 +109,7 @@ class Menus:
         self.save = add("&Save project", files.save, _Key.Save, when=has_image)
         add("Save project &as…", files.save_as, "Ctrl+Shift+S", when=has_image)
         menu.addSeparator()
-        self.export = add("&Export…", self._export, "Ctrl+E", when=lambda: window.tab.can_export)
+        self.export = add("&Export…", self._export, "Ctrl+E", when=exportable)
         self.export.setToolTip(tooltip("Write the result to disk"))
         self.save_model = add("Save mo&del…", window.segment.save_model, when=segmented)
         self.apply_model = add("A&pply model…", self._apply_model, when=has_image)
@@ -184,7 +187,7 @@ class Menus:
     def _save_recipe(self) -> None:
         window, document = self._window, self._window.session.document
         command = "segment" if window.tab is window.segment else document.compressor
-        window.files.save_recipe(command, document.settings(command))
+        window.files.save_recipe(command, document.for_any_image(command))
 
     def show_availability(self) -> None:
         for action, condition in self._conditions.items():

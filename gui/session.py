@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from segmenter.errors import SegmenterError
+from segmenter.files import write_bytes
 
 from .client import Engine, Lane
 from .engine import sources
 from .engine.sources import OpenImage
 from .state.document import Document
 from .state.history import History
-from .state.project import save_project
+from .state.project import Project, save_project
 from .state.settings import revised, title
 
 
@@ -25,8 +28,10 @@ class Session(QObject):
 
     changed = pyqtSignal()
     """The document or the image has changed."""
-    opened = pyqtSignal(Path)
-    """This image or project has taken the place of the last."""
+    opened = pyqtSignal()
+    """An image or a project has taken the place of the last."""
+    saved = pyqtSignal(Path)
+    """The project has been written here."""
     told = pyqtSignal(str, object)
     """News for the user, with the folder that it concerns or None."""
     failed = pyqtSignal(str)
@@ -38,6 +43,8 @@ class Session(QObject):
         self.history.listeners.append(self.changed.emit)
         self.image: OpenImage | None = None
         self.project: Path | None = None
+        self._checksum = 0
+        """Of the image's first page."""
         self.opening = self.lane("Opening", lambda image: self._when_open(image))
         self._when_open: Callable[[OpenImage], None] = self._turn_page
 
@@ -57,8 +64,14 @@ class Session(QObject):
     @property
     def folder(self) -> Path:
         """Where file dialogs start: beside the user's own image or project."""
-        path = self.project or self.document.image
-        return path.parent if path and sources.is_users_own(path) else Path.home()
+        own = self.image.source.path if self.image and self.image.source.is_users_own else None
+        path = self.project or own
+        return path.parent if path else Path.home()
+
+    @cached_property
+    def _pastes(self) -> TemporaryDirectory[str]:
+        """No other user can read it, and it is removed when the app ends."""
+        return TemporaryDirectory(prefix="segmenter-", ignore_cleanup_errors=True)
 
     def edit(self, name: str, *, continuing: bool = False, **fields: Any) -> None:
         """Replace fields of the document, as a step called `name` that can be undone."""
@@ -88,39 +101,59 @@ class Session(QObject):
     def open_image(self, path: Path) -> None:
         """Open an image or an .svq file, keeping the present settings."""
         self._when_open = self._adopt_image
-        self.opening.submit(sources.open_file, path.absolute(), 0)
+        self.opening.submit(sources.open_file, path.absolute())
 
-    def open_pixels(self, pixels: np.ndarray) -> None:
-        """Open a pasted picture."""
+    def open_pasted(self, content: bytes | np.ndarray) -> None:
+        """Open a PNG's bytes, or RGBA pixels."""
         self._when_open = self._adopt_image
-        self.opening.submit(sources.open_pasted, pixels)
+        self.opening.submit(sources.open_pasted, content, Path(self._pastes.name))
 
-    def open_project(self, path: Path, document: Document) -> None:
-        """Open the image of `document`, which was read from `path`."""
-        self._when_open = lambda image: self._adopt(image, document, path.absolute())
-        self.opening.submit(sources.open_file, document.image, 0)
+    def open_project(self, path: Path, project: Project, *, saved: bool) -> None:
+        """Open the image of `project`, which came from `path` and may since have been mended."""
+        document = project.document
+
+        def adopt(image: OpenImage) -> None:
+            self._adopt(image, document, path.absolute(), saved=saved)
+            if image.checksum != project.checksum and document.has_handiwork:
+                self.history.record("Set edits aside", document.for_image(image.source.path))
+                self.failed.emit(
+                    f"{image.source.path.name} is not the picture that this project was made on, "
+                    "so the edits and strokes are set aside. Undo brings them back."
+                )
+
+        self._when_open = adopt
+        self.opening.submit(sources.open_file, document.image)
 
     def turn_pages(self, count: int) -> None:
         assert self.image is not None
         self._when_open = self._turn_page
         source = self.image.source
-        self.opening.submit(sources.open_file, source.path, source.page + count)
+        self.opening.submit(sources.open_source, replace(source, page=source.page + count))
 
     def save(self, path: Path) -> None:
-        """Save the project. A pasted image is copied beside it, as the cache may be emptied."""
-        assert self.document.image is not None
-        image = sources.keep_beside(self.document.image, path)
-        save_project(path, replace(self.document, image=image))
+        """Save the project. A pasted picture or a sample would not last, so it gets a copy."""
+        assert self.image is not None
+        source = self.image.source
+        image = source.path
+        if not source.is_users_own:
+            source.check_unchanged()
+            image = path.with_name(f"{image.stem}-{self._checksum:08x}{image.suffix}")
+            if not image.exists():
+                write_bytes(image, source.path.read_bytes())
+        save_project(path, Project(replace(self.document, image=image), self._checksum))
         self.project = path
         self.history.mark_saved()
+        self.saved.emit(path)
 
     def _adopt_image(self, image: OpenImage) -> None:
         self._adopt(image, self.document.for_image(image.source.path), None)
 
-    def _adopt(self, image: OpenImage, document: Document, project: Path | None) -> None:
-        self.image, self.project = image, project
-        self.history.restart(document)
-        self.opened.emit(project or image.source.path)
+    def _adopt(
+        self, image: OpenImage, document: Document, project: Path | None, *, saved: bool = True
+    ) -> None:
+        self.image, self.project, self._checksum = image, project, image.checksum
+        self.history.restart(document, saved=saved)
+        self.opened.emit()
 
     def _turn_page(self, image: OpenImage) -> None:
         self.image = image

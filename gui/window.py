@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PyQt6.QtCore import QSize
+from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QApplication, QFrame, QGridLayout, QMainWindow, QStackedWidget
 
@@ -64,7 +64,11 @@ class Window(QMainWindow):
         )
         self.export_button.setToolTip(self.menus.export.toolTip())
         self.header = self._make_header()
-        self.setCentralWidget(frame(column(self.header, self.pages, self.status, spacing=0)))
+        body = frame(column(self.header, self.pages, self.status, spacing=0))
+        # So a click on any button first takes the focus from a field, which commits what was typed.
+        body.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setCentralWidget(body)
+        body.setFocus()
         self.toast = Toast(self)
         self._restyling = one_shot(self, 5, self._refresh)
         self._connect()
@@ -96,6 +100,7 @@ class Window(QMainWindow):
     def _connect(self) -> None:
         self.session.changed.connect(self._refresh)
         self.session.opened.connect(self._opened)
+        self.session.saved.connect(self._remember)
         self.session.told.connect(self.toast.tell)
         self.session.failed.connect(self.toast.warn)
         self.files.folder_chosen.connect(self._take_folder)
@@ -162,17 +167,22 @@ class Window(QMainWindow):
     def _show_tab_state(self) -> None:
         self.status.pointer.setText(self.tab.pointer)
         self.status.time.setText(self.tab.timing)
-        self.export_button.setEnabled(self.tab.can_export)
         self.menus.show_availability()
+        self.export_button.setEnabled(self.menus.export.isEnabled())
 
-    def _opened(self, path: Path) -> None:
+    def _opened(self) -> None:
+        assert self.session.image is not None
         self.toast.hide()
-        self.preferences.remember(path)
-        self._show_recent()
+        if not (source := self.session.image.source).pasted:
+            self._remember(self.session.project or source.path)
         if self.session.document.format == STORED and self.session.project is None:
             self.show_tab("compress")
         elif self.tab is self.batch:
             self.show_tab("segment")
+
+    def _remember(self, path: Path) -> None:
+        self.preferences.remember(path)
+        self._show_recent()
 
     def _show_recent(self) -> None:
         self.welcome.show_recent(self.preferences.recent)

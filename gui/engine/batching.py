@@ -14,9 +14,8 @@ from segmenter import batch
 from segmenter.options import Options
 from segmenter.segmentation.options import SegmentOptions
 
-from .commands import Command
+from .commands import Command, lasting_folder, put
 from .segmenting import result_of
-from .sources import cached_file
 
 NEWS_INTERVAL = 0.1
 """Seconds between lists of finished files."""
@@ -39,7 +38,7 @@ class FolderRun:
             return self.options
         assert isinstance(shown.options, SegmentOptions)
         model = result_of(shown.source, shown.options, shown.strokes).model()
-        path = cached_file("model.json", model.to_json().encode())
+        path = put(lasting_folder(), "model.json", model.to_json().encode())
         return SegmentOptions(
             model=path, **{name: getattr(self.options, name) for name in _OF_THE_OUTPUT}
         )

@@ -3,6 +3,7 @@
 Exports run the command line's own jobs, so the two cannot come to differ.
 """
 
+import hashlib
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,12 +14,25 @@ from typing import Any
 from segmenter import batch
 from segmenter import image as images
 from segmenter.errors import SegmenterError, UsageError
-from segmenter.files import atomic_write
+from segmenter.files import atomic_write, cache_folder, write_bytes
 from segmenter.options import Options
 
 from ..state.strokes import Stroke
 from . import painting
-from .sources import Source, cached_file, is_users_own, load
+from .sources import Source, load
+
+
+def lasting_folder() -> Path:
+    """For the files that a copied command names, which must outlive the app."""
+    return cache_folder() / "app"
+
+
+def put(folder: Path, name: str, data: bytes) -> Path:
+    """A file called `name`, somewhere under `folder`, that holds `data` and never anything else."""
+    path = folder / hashlib.sha256(data).hexdigest()[:12] / name
+    if not path.exists():
+        write_bytes(path, data)
+    return path
 
 
 @dataclass(frozen=True)
@@ -33,16 +47,15 @@ class Command:
     extension: str = ""
     """The format, if it is one that must be asked for by naming the output."""
 
-    def input_file(self) -> Path:
-        """The file to give the command. Only `decompress` reads an .svq file."""
+    def input_file(self, folder: Path) -> Path:
+        """The file to give the command. Only `decompress` reads .svq, so others get a PNG."""
         self.source.check_unchanged()
         if not self.source.is_svq or self.name == "decompress":
             return self.source.path
-        decoded = images.encode_image(load(self.source).image)
-        return cached_file(f"{self.source.path.stem}.png", decoded)
+        return put(folder, f"{self.source.path.stem}.png", load(self.source).as_png())
 
-    def options_with_files(self) -> Any:
-        """The options, naming a file that holds the strokes if there are any."""
+    def options_with_files(self, folder: Path) -> Any:
+        """The options, naming a file in `folder` that holds the strokes if there are any."""
         if not self.strokes:
             return self.options
         options: Any = self.options
@@ -51,7 +64,7 @@ class Command:
             name, picture = "mask", painting.mask(loaded, options.mask, self.strokes)
         else:
             name, picture = "strokes", painting.marks_picture(loaded, self.strokes)
-        return replace(options, **{name: cached_file(f"{name}.png", images.encode_image(picture))})
+        return replace(options, **{name: put(folder, f"{name}.png", images.encode_image(picture))})
 
 
 @dataclass(frozen=True)
@@ -77,24 +90,28 @@ class Written:
 
 def spell(command: Command) -> Iterator[str]:
     """The job that gives the command line."""
-    path, input_file = command.source.path, command.input_file()
-    output = None
-    if command.extension or not is_users_own(input_file):
-        # Results do not belong beside a sample, or in the cache.
-        folder = path.parent if is_users_own(path) else Path()
-        output = folder / f"{path.stem}-small{command.extension}" if command.extension else folder
-    yield batch.command_line(command.name, command.options_with_files(), [input_file], output)
+    source, files = command.source, lasting_folder()
+    path, input_file = source.path, command.input_file(files)
+    if source.pasted:
+        input_file = put(files, path.name, path.read_bytes())
+    # Results do not belong beside a sample, or in the cache.
+    folder = path.parent if source.is_users_own else Path()
+    output = None if source.is_users_own and input_file == path else folder
+    if command.extension:
+        output = folder / f"{path.stem}-small{command.extension}"
+    yield batch.command_line(command.name, command.options_with_files(files), [input_file], output)
 
 
 def execute(export: Export) -> Iterator[Written]:
     """The job that writes a command's files, unless that would replace one unasked."""
     command, extension = export.command, export.extension.lower()
-    job = batch.job_type(command.name)(command.options_with_files())
-    if job.extensions and extension not in job.extensions:
-        formats = ", ".join(job.extensions)
+    job_type = batch.job_type(command.name)
+    if job_type.extensions and extension not in job_type.extensions:
+        formats = ", ".join(job_type.extensions)
         raise UsageError(f"{export.stem.name}{export.extension}: the name must end in {formats}")
     with TemporaryDirectory() as staging:
-        source = command.input_file()
+        job = job_type(command.options_with_files(Path(staging)))
+        source = command.input_file(Path(staging))
         task = batch.Task(source, source.name, Path(staging, "result"), extension, export.report)
         job.prepare().process(task)
         staged = {

@@ -31,13 +31,22 @@ class Packed:
     notes: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Curves:
+    """Bits per pixel and PSNR by format, of the `whole` image or else of its middle."""
+
+    points: Mapping[str, Sequence[tuple[float, float]]]
+    whole: bool
+
+
 @dataclass(frozen=True, eq=False)
 class _File:
     decoded: images.Image
     figures: Mapping[str, Any]
     codebook: np.ndarray | None
     notes: Sequence[str] = ()
-    quantized: palette.Quantized | None = None
+    shares: np.ndarray | None = None
+    """Of each colour of a palette."""
 
 
 def _file(source: Source, format: str, options: Any) -> _File:
@@ -47,22 +56,24 @@ def _file(source: Source, format: str, options: Any) -> _File:
         source.check_unchanged()
         if format == STORED:
             return _File(image, codec.describe(source.path), codec.codebook_of(source.path))
+        # The file's own format and size bear on the result, so its pixels alone will not do.
+        given = loaded.as_png() if source.is_svq else source.path
         if format == "svq":
-            return _svq_file(loaded.still(), options)
-        return _palette_file(image if source.is_svq else source.path, format, options, source.page)
+            return _svq_file(given, options)
+        return _palette_file(given, format, options, source.page)
 
     loaded = load(source)
     image = loaded.image
     return loaded.keep("file", (format, options), make)
 
 
-def _svq_file(image: images.Image, options: codec.CompressOptions) -> _File:
+def _svq_file(image: bytes | Path, options: codec.CompressOptions) -> _File:
     packed = codec.encode(image, options)
     return _File(packed.picture, packed.figures, codec.codebook_of(packed.data), packed.notes)
 
 
 def _palette_file(
-    image: images.Image | Path, format: str, options: palette.QuantizeOptions, page: int = 0
+    image: bytes | Path, format: str, options: palette.QuantizeOptions, page: int = 0
 ) -> _File:
     shrunk = palette.shrink(image, options, f".{format}")
     pages = images.probe_image(shrunk.data).frame_count
@@ -79,7 +90,7 @@ def _palette_file(
         return _File(decoded, figures, None, [f"Kept the original picture: {shrunk.kept}."])
     colours = shrunk.quantized.palette
     figures["colors"] = len(colours)
-    return _File(decoded, figures, colours[:, None, None], (), shrunk.quantized)
+    return _File(decoded, figures, colours[:, None, None], (), shrunk.quantized.shares)
 
 
 def compress(source: Source, format: str, options: Any, quick: bool) -> Iterator[Packed]:
@@ -119,17 +130,21 @@ def error_map(source: Source, format: str, options: Any) -> Iterator[HeatMap]:
     yield HeatMap.of(metrics.ciede2000_map(original, decoded))
 
 
-def rate_distortion(
-    source: Source, options: codec.CompressOptions
-) -> Iterator[Mapping[str, Sequence[tuple[float, float]]]]:
+def rate_distortion(source: Source, options: codec.CompressOptions) -> Iterator[Curves]:
     """The job that finds PSNR against bits per pixel, for .svq and for other formats."""
-    yield codec.rate_distortion(load(source).still(), options)
+    from segmenter.codec.curves import comparable
+
+    image = load(source).still()
+    part = comparable(image)
+    whole = (part.width, part.height) == (image.width, image.height)
+    yield Curves(codec.rate_distortion(part, options), whole)
 
 
 def save_palette(source: Source, format: str, options: Any, path: Path) -> Iterator[Path]:
     """The job that writes the palette in the format that `path` names."""
-    result = _file(source, format, options).quantized
-    assert result is not None
+    file = _file(source, format, options)
+    assert file.codebook is not None and file.shares is not None
     replace(options, save_palette=path)  # checks the name
-    write_bytes(path, palette.encode_palette(result.palette, result.shares, path.suffix.lower()))
+    colours = file.codebook[:, 0, 0]
+    write_bytes(path, palette.encode_palette(colours, file.shares, path.suffix.lower()))
     yield path

@@ -7,8 +7,10 @@ import numpy as np
 import PIL.Image
 
 from segmenter.progress import checkpoint
+from segmenter.threads import map_chunks
 
 SMALLEST_SIDE = 512
+STRIP_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +22,18 @@ class Picture:
     @classmethod
     def of(cls, pixels: np.ndarray) -> Self:
         levels = [np.ascontiguousarray(pixels)]
-        smaller = PIL.Image.fromarray(levels[0])
-        while max(smaller.size) > SMALLEST_SIDE:
-            checkpoint()
-            smaller = smaller.reduce(2)
-            levels.append(np.asarray(smaller))
+        while max(shape := levels[-1].shape) > SMALLEST_SIDE:
+            halved = -(-shape[0] // 2), -(-shape[1] // 2), *shape[2:]
+            levels.append(np.empty(halved, np.uint8))
+
+        def shrink(top: int, bottom: int) -> None:
+            strip = PIL.Image.fromarray(levels[0][top:bottom])
+            for level in levels[1:]:
+                strip, top = strip.reduce(2), top // 2
+                level[top : top + strip.height] = strip
+
+        # Strips that halve evenly down to the last level give what the whole picture would.
+        map_chunks(shrink, len(pixels), max(2 ** (len(levels) - 1), STRIP_ROWS))
         return cls(tuple(levels))
 
 
@@ -44,8 +53,8 @@ class HeatMap:
             high = float(np.quantile(np.nan_to_num(sample, nan=low, posinf=low), 0.999))
         high = high if high > low else low + 1
         grey = np.empty(values.shape, np.uint8)
-        for top in range(0, len(values), 256):
+        for top in range(0, len(values), STRIP_ROWS):
             checkpoint()
-            scaled = (values[top : top + 256] - low) * (255 / (high - low))
-            grey[top : top + 256] = np.nan_to_num(scaled).clip(0, 255)
+            scaled = (values[top : top + STRIP_ROWS] - low) * (255 / (high - low))
+            grey[top : top + STRIP_ROWS] = np.nan_to_num(scaled).clip(0, 255)
         return cls(Picture.of(grey), low, high)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
+import tempfile
 import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +18,8 @@ import segmenter_samples
 from segmenter import codec
 from segmenter import image as images
 from segmenter.errors import SegmenterError
-from segmenter.files import cache_folder, write_bytes
+from segmenter.files import write_bytes
+from segmenter.image.formats import MAX_PIXELS
 
 from .pictures import Picture
 
@@ -34,6 +36,13 @@ class Source:
     path: Path
     stamp: tuple[int, int]
     page: int = 0
+    pasted: bool = False
+    """Whether the file is the app's own, and goes when the app ends."""
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether it is neither pasted nor a sample, so that results may go beside it."""
+        return not self.pasted and self.path not in segmenter_samples.sample_paths().values()
 
     @property
     def is_svq(self) -> bool:
@@ -57,6 +66,8 @@ class OpenImage:
     values: np.ndarray
     """The file's own pixels. For an ordinary photo, the same array as the picture's."""
     page_count: int
+    checksum: int
+    """Tells this picture from another, whatever the file's name and metadata."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -77,9 +88,13 @@ class Loaded:
         self._path = source.path
         self._kept: dict[str, Memo] = defaultdict(lambda: Memo(1))
         if source.is_svq:
+            facts = codec.describe(source.path)
+            _check_size(source.path, facts["width"], facts["height"])
             self.image, self.page_count = codec.decode(source.path), 1
         else:
-            self.page_count = images.probe_image(source.path).frame_count
+            header = images.probe_image(source.path)
+            _check_size(source.path, header.width, header.height)
+            self.page_count = header.frame_count
             self.image = images.read_image(source.path, frame=source.page)
 
     @property
@@ -92,8 +107,14 @@ class Loaded:
             return images.as_image(self._path)
         return self.sampled() if quick else self.image
 
+    def as_png(self) -> bytes:
+        """What stands for an .svq file where a command reads only images."""
+        return self.keep("png", None, lambda: images.encode_image(self.image))
+
     def picture_of(self, result: images.Image) -> Picture:
         """`result` for the screen; if as deep as the image, stretched in the same way."""
+        if result.pixels.dtype == np.uint8 and result.pixels.ndim == 2 and not result.icc_profile:
+            return Picture.of(result.pixels)
         deep = result.pixels.dtype == self.image.pixels.dtype != np.uint8
         limits = (
             self.keep("range", None, lambda: images.display_range(self.image)) if deep else None
@@ -128,22 +149,37 @@ def load(source: Source) -> Loaded:
         return _loaded[source]
 
 
-def open_file(path: Path, page: int) -> Iterator[OpenImage]:
-    """The job that opens an image or an .svq file."""
-    source = Source(path, _stamp(path), page)
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise SegmenterError(
+            f"{path}: {width} x {height} pixels is more than the app opens, which is "
+            f"{MAX_PIXELS / 1e6:g} megapixels; the command line takes it with --max-pixels"
+        )
+
+
+def open_source(source: Source) -> Iterator[OpenImage]:
+    """The job that opens one page of a file."""
     loaded = load(source)
-    picture = loaded.picture_of(loaded.image)
-    shown, values = picture.levels[0], loaded.image.pixels
-    if values.dtype == shown.dtype and np.array_equal(values, shown):
-        values = shown  # one array crosses the pipe, not two
-    yield OpenImage(source, picture, values, loaded.page_count)
+    picture, values = loaded.picture_of(loaded.image), loaded.image.pixels
+    if np.may_share_memory(values, picture.levels[0]):
+        values = picture.levels[0]  # one array crosses the pipe, not two
+    checksum = zlib.crc32(np.ascontiguousarray(values[::16]))
+    yield OpenImage(source, picture, values, loaded.page_count, checksum)
 
 
-def open_pasted(pixels: np.ndarray) -> Iterator[OpenImage]:
-    """The job that opens RGBA pixels. They are given a file, so that commands can name them."""
-    opaque = pixels[..., 3].min() == 255
-    data = images.encode_image(pixels[..., : 4 - opaque].copy())
-    yield from open_file(cached_file("pasted.png", data), 0)
+def open_file(path: Path) -> Iterator[OpenImage]:
+    """The job that opens an image or an .svq file."""
+    yield from open_source(Source(path, _stamp(path)))
+
+
+def open_pasted(content: bytes | np.ndarray, folder: Path) -> Iterator[OpenImage]:
+    """The job that opens a PNG's bytes or RGBA pixels, by way of a file under `folder`."""
+    if isinstance(content, np.ndarray):
+        opaque = content[..., 3].min() == 255
+        content = images.encode_image(content[..., : 4 - opaque].copy())
+    path = Path(tempfile.mkdtemp(dir=folder), "pasted.png")
+    write_bytes(path, content)
+    yield from open_source(Source(path, _stamp(path), pasted=True))
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -152,26 +188,3 @@ def _stamp(path: Path) -> tuple[int, int]:
     except OSError as error:
         raise SegmenterError(f"{path}: cannot read it: {error.strerror}") from error
     return status.st_size, status.st_mtime_ns
-
-
-def cached_file(name: str, data: bytes) -> Path:
-    """A file called `name` that holds `data`, for a command to name, such as a painted mask."""
-    path = cache_folder() / "app" / hashlib.sha256(data).hexdigest()[:12] / name
-    if not path.exists():
-        write_bytes(path, data)
-    return path
-
-
-def is_users_own(path: Path) -> bool:
-    """Whether `path` is neither a sample nor in the cache, so that results may go beside it."""
-    samples = segmenter_samples.sample_paths().values()
-    return not path.is_relative_to(cache_folder() / "app") and path not in samples
-
-
-def keep_beside(image: Path, project: Path) -> Path:
-    """A lasting path for `image`: its own, or if it is in the cache, that of a new copy."""
-    if not image.is_relative_to(cache_folder() / "app"):
-        return image
-    copy = project.absolute().with_name(f"{image.stem}-{image.parent.name}{image.suffix}")
-    write_bytes(copy, image.read_bytes())
-    return copy

@@ -55,15 +55,22 @@ class Document:
         """The settings of "segment", "quantize" or "compress"."""
         return getattr(self, command)
 
+    def for_any_image(self, command: str) -> Options:
+        """The settings for a recipe or a folder, where no output's name gives the format."""
+        if command == "quantize" and self.format in ("gif", "webp"):
+            return replace(self.quantize, format=self.format)
+        return self.settings(command)
+
     def following(self, recipe: Recipe) -> Self:
         """With the settings of `recipe`, less those that the app leaves to the Batch tab."""
         if recipe.command not in ("segment", "quantize", "compress"):
             raise UsageError(f"the app takes no recipe for {recipe.command}")
-        changes: dict[str, Any] = {recipe.command: for_one_image(recipe.options({}))}
-        if recipe.command == "compress":
+        options = recipe.options({})
+        changes: dict[str, Any] = {recipe.command: for_one_image(options)}
+        if isinstance(options, CompressOptions):
             changes["format"] = "svq"
-        elif recipe.command == "quantize" and self.format not in PALETTE_FORMATS:
-            changes["format"] = "png"
+        elif isinstance(options, QuantizeOptions):
+            changes["format"] = options.format or "png"
         return replace(self, **changes)
 
     def for_image(self, image: Path) -> Self:

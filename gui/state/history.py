@@ -13,11 +13,11 @@ class History(Generic[State]):
         self.listeners: list[Callable[[], None]] = []
         self.restart(state)
 
-    def restart(self, state: State) -> None:
-        """Forget everything, and count `state` as saved."""
+    def restart(self, state: State, *, saved: bool = True) -> None:
+        """Forget everything but `state`."""
         self._steps = [("", state)]
         self._position = 0
-        self._saved = state
+        self._saved = state if saved else None
         self._notify()
 
     @property

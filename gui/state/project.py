@@ -2,20 +2,21 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from segmenter.batch.job import file_settings
 from segmenter.codec.options import CompressOptions
 from segmenter.errors import SegmenterError
 from segmenter.files import write_bytes
-from segmenter.options import Choice, Number, Options
+from segmenter.options import Choice, File, Number, Options, declared
 from segmenter.palette.options import QuantizeOptions
 from segmenter.segmentation.options import SegmentOptions
 
-from .document import FORMATS, Document
+from .document import FORMATS, STORED, Document
 from .settings import for_one_image
 from .strokes import BACKGROUND, LEFT_OUT, Stroke
 
@@ -29,14 +30,22 @@ _LONGEST = 1e7
 Settings = TypeVar("Settings", bound=Options)
 
 
-def save_project(path: Path, document: Document) -> None:
-    """Write `document`, which must have an image, to `path`."""
+class Project(NamedTuple):
+    document: Document
+    checksum: int
+    """Of the picture on which the edits and strokes were made; on another they mean nothing."""
+
+
+def save_project(path: Path, project: Project) -> None:
+    """Write `project`, which must have an image, to `path`."""
+    document = project.document
     assert document.image is not None
     folder = path.absolute().parent
     content = {
         "format": FORMAT,
         "version": VERSION,
         "image": _relative(document.image, folder),
+        "checksum": project.checksum,
         "segment": _store(document.segment, folder),
         "left_out": [asdict(stroke) for stroke in document.left_out],
         "marks": [asdict(stroke) for stroke in document.marks],
@@ -48,40 +57,44 @@ def save_project(path: Path, document: Document) -> None:
     write_bytes(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
-def load_project(path: Path) -> Document:
-    """The document in `path`. Its image is not looked at."""
-    folder = path.absolute().parent
+def load_project(path: Path, find: Callable[[Path], Path] = lambda missing: missing) -> Project:
+    """The project in `path`. `find` is asked where each file that it names has gone, if it has."""
+
+    def locate(name: str) -> Path:
+        file = Path(os.path.normpath(path.parent.resolve() / name))
+        return file if file.exists() else find(file)
+
     try:
         content = json.loads(path.read_bytes())
         if content["format"] != FORMAT:
             raise ValueError
-        if content["version"] > VERSION:
+        if Number(1, whole=True).convert(content["version"]) > VERSION:
             raise SegmenterError("a newer Segmenter wrote it; update this one")
-        return Document(
-            image=_absolute(content["image"], folder),
-            segment=_restore(SegmentOptions, content["segment"], folder),
+        image, format = locate(content["image"]), Choice(FORMATS).convert(content["compress_as"])
+        document = Document(
+            image=image,
+            segment=_restore(SegmentOptions, content["segment"], locate),
             left_out=_strokes(content["left_out"], LEFT_OUT),
             marks=_strokes(content["marks"], BACKGROUND),
-            format=Choice(FORMATS).convert(content["compress_as"]),
-            quantize=_restore(QuantizeOptions, content["quantize"], folder),
-            compress=_restore(CompressOptions, content["compress"], folder),
+            format="svq" if format == STORED and image.suffix.lower() != ".svq" else format,
+            quantize=_restore(QuantizeOptions, content["quantize"], locate),
+            compress=_restore(CompressOptions, content["compress"], locate),
         )
+        return Project(document, Number(0, whole=True).convert(content["checksum"]))
     except OSError as error:
         raise SegmenterError(f"{path}: cannot read it: {error.strerror}") from error
     except SegmenterError as error:
         raise SegmenterError(f"{path}: {error}") from error
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise SegmenterError(f"{path}: it is damaged, or is not a Segmenter project") from error
 
 
 def _relative(path: Path, folder: Path) -> str:
+    if not path.is_relative_to(folder):  # ".." leads out of where a link points, not where it lies
+        path, folder = path.parent.resolve() / path.name, folder.resolve()
     with suppress(ValueError):  # on another drive
         path = Path(os.path.relpath(path, folder))
     return path.as_posix()
-
-
-def _absolute(path: str, folder: Path) -> Path:
-    return Path(os.path.normpath(folder / path))
 
 
 def _store(options: Options, folder: Path) -> dict[str, Any]:
@@ -95,13 +108,12 @@ def _store(options: Options, folder: Path) -> dict[str, Any]:
     return options.changed() | files
 
 
-def _restore(options: type[Settings], stored: Any, folder: Path) -> Settings:
+def _restore(options: type[Settings], stored: Any, locate: Callable[[str], Path]) -> Settings:
     settings = dict(stored)
-    files = {name: value["file"] for name, value in settings.items() if isinstance(value, dict)}
-    restored = options.from_settings(
-        settings | {name: _absolute(path, folder) for name, path in files.items()}
-    )
-    return for_one_image(restored)
+    for name in (entry.name for entry in declared(options) if isinstance(entry.kind, File)):
+        if not isinstance(settings.get(name, ""), str):
+            settings[name] = locate(settings[name]["file"])
+    return for_one_image(options.from_settings(settings))
 
 
 def _strokes(entries: Any, highest_value: int) -> tuple[Stroke, ...]:

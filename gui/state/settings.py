@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from segmenter.codec.options import TARGETS
+from segmenter.errors import UsageError
 from segmenter.options import Option, Options, declared
 from segmenter.segmentation.options import AFTER_FIT, EDITS, WITH_MODEL, SegmentOptions
 
 Settings = TypeVar("Settings", bound=Options)
-
-FOLDER_OPTIONS = ("shared", "save_model", "save_palette")
-"""These mean nothing while one image is on screen. Menus and the Batch tab stand in for them."""
 
 _RIVALS = (("k", "detail"), TARGETS, ("colors", "palette"), ("size", "palette"), ("eps", "xi"))
 """Of each group only one may be set, so setting one clears the others."""
@@ -35,6 +33,20 @@ def title(name: str) -> str:
     return _TITLES.get(name) or name.replace("_", " ").capitalize()
 
 
+def stood_in_for(options: type[Options]) -> tuple[str, ...]:
+    """The options that menus, buttons and the Batch tab stand in for. No document sets them."""
+    others = ("save_model",) if options is SegmentOptions else ("format", "save", "save_palette")
+    return "shared", *others
+
+
+def idle(options: Options) -> dict[str, str]:
+    """Why each option that would have no effect has none. The command line refuses those."""
+    if not isinstance(options, SegmentOptions):
+        return {}
+    reasons = {entry.name: options._why_unused(entry) for entry in declared(SegmentOptions)}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
 def applies(option: Option, values: Mapping[str, Any]) -> bool:
     """Whether `option` has any effect beside the other `values`."""
     if values.get("model") is not None and option.name not in WITH_MODEL:
@@ -51,15 +63,26 @@ def revised(options: Settings, name: str, value: Any) -> Settings:
     keeps_ids = name in AFTER_FIT or (settings.get("model") is not None and name != "model")
     if not keeps_ids and value != getattr(options, name):
         settings = {key: each for key, each in settings.items() if key not in EDITS}
-    return _applicable(type(options), settings | {name: value})
+    after = _applicable(type(options), settings | {name: value})
+    if name in after.changed() and (reason := idle(after).get(name)):
+        raise UsageError(reason)
+    return _effective(after)
 
 
 def for_one_image(options: Settings) -> Settings:
     """Settings from a file, as the app can show them."""
-    settings = {key: each for key, each in options.changed().items() if key not in FOLDER_OPTIONS}
+    elsewhere = stood_in_for(type(options))
+    settings = {key: each for key, each in options.changed().items() if key not in elsewhere}
     if settings.get("method") == "all":
         del settings["method"]
-    return _applicable(type(options), settings)
+    return _effective(_applicable(type(options), settings))
+
+
+def _effective(options: Settings) -> Settings:
+    settings = options.changed()
+    if not (unused := settings.keys() & idle(options)):
+        return options
+    return _effective(type(options)(**{key: settings[key] for key in settings.keys() - unused}))
 
 
 def _applicable(options: type[Settings], settings: dict[str, Any]) -> Settings:
@@ -82,7 +105,7 @@ class Preset:
     def applied_to(self, options: SegmentOptions) -> SegmentOptions:
         """The preset, with whatever `options` say about the image itself and about output."""
         kept = {name: getattr(options, name) for name in (*_OF_THE_IMAGE, "opacity", "save")}
-        return SegmentOptions(**kept, **self.settings)
+        return _effective(SegmentOptions(**kept, **self.settings))
 
     def describes(self, options: SegmentOptions) -> bool:
         """Whether `options` are this preset, at any number of classes."""

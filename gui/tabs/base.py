@@ -79,6 +79,7 @@ class ImageTab(Tab):
         self._pause = one_shot(self, SETTLE_MS, self.follow_up)
         self._grace = one_shot(self, GRACE_MS, self._clear)
         self.live.result.connect(self._receive)
+        self.exporting.changed.connect(self.changed)
         self.live.lost.connect(self._lose)
         self.viewer.retried.connect(self._retry)
         self.viewer.hovered.connect(self._point_at)
@@ -119,6 +120,11 @@ class ImageTab(Tab):
     def original(self) -> list[Layer]:
         return [] if self.image is None else [PictureLayer(self.image.picture)]
 
+    @property
+    def free_to_export(self) -> bool:
+        """Not while the last export is being written, as a lane's newer job cancels the older."""
+        return self.can_export and not self.exporting.busy
+
     def arguments(self) -> tuple[Any, ...]:
         """The source and the arguments of the present request, for other jobs on its result."""
         assert self.image is not None and self._requested is not None
@@ -140,13 +146,13 @@ class ImageTab(Tab):
         request = self.request() if self.image else None
         if request != self._requested:
             preview = request is not None and self.wants_preview(request)
-            self._requested = request
+            first, self._requested = self._requested is None, request
             self.outdate()
             self.viewer.say("")
             if request is None:
                 self._clear()
             else:
-                self.live.request(request[0], *self.arguments(), preview=preview)
+                self.live.request(request[0], *self.arguments(), preview=preview, first=first)
         self.show_settings()
 
     def copy_command(self, lane: Lane) -> None:

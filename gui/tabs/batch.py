@@ -51,9 +51,9 @@ TASKS = {
         "Find the open image's classes",
         "The classes on the Segment tab, with your merges, names and colours.",
     ),
-    ("quantize", "each"): ("Make palette PNGs", "Each image gets a palette of its own."),
+    ("quantize", "each"): ("Make palette images", "Each image gets a palette of its own."),
     ("quantize", "shared"): (
-        "Make PNGs with one palette",
+        "Make images with one palette",
         "One palette, designed for all the images.",
     ),
     ("compress", "each"): ("Compress to .svq", "Segmenter's own format."),
@@ -94,6 +94,7 @@ class BatchTab(Tab):
         )
         self.lanes.append(self.running)
         self._counts = dict.fromkeys(_COUNTS, 0)
+        self._shrinks, self._bytes = False, [0, 0]
         self.setLayout(row(self._make_settings(), self._make_results(), spacing=0))
         self._show_state()
 
@@ -239,7 +240,7 @@ class BatchTab(Tab):
 
     def _options(self) -> Any:
         """The present settings, less the edits, which name the classes of one image's fit."""
-        options: Any = self.session.document.settings(self._task[0])
+        options: Any = self.session.document.for_any_image(self._task[0])
         fits_anew = self._task[0] == "segment" and options.model is None
         return options.unedited() if fits_anew else options
 

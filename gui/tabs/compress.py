@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame
 
 from segmenter import batch
@@ -18,7 +19,7 @@ from ..engine.compressing import Packed
 from ..engine.pictures import HeatMap
 from ..session import Session
 from ..state.document import PALETTE_FORMATS, STORED
-from ..state.settings import FOLDER_OPTIONS
+from ..state.settings import stood_in_for
 from ..widgets import dialogs
 from ..widgets.canvas import AFTER
 from ..widgets.charts import ramp
@@ -28,6 +29,7 @@ from ..widgets.layers import PictureLayer
 from ..widgets.option_form import OptionForm
 from ..widgets.parts import (
     STRETCH,
+    ElidedLabel,
     Switcher,
     button,
     column,
@@ -77,7 +79,7 @@ class CompressTab(ImageTab):
         self.notes = label("", "problem", wrap=True)
         self.forms = {}
         for command, options in (("quantize", QuantizeOptions), ("compress", CompressOptions)):
-            entries = [o for o in declared(options) if o.name not in (*FOLDER_OPTIONS, "save")]
+            entries = [o for o in declared(options) if o.name not in stood_in_for(options)]
             self.forms[command] = OptionForm(entries, _SPANS)
             self.forms[command].changed.connect(partial(session.set_option, command))
         left = left_panel(
@@ -86,8 +88,9 @@ class CompressTab(ImageTab):
 
         self.views = Switcher.of_words(VIEWS)
         self.views.chosen.connect(self._choose_view)
-        self.detail = label("", "note")
-        centre = column(toolbar(self.views, STRETCH, self.detail), self.viewer, spacing=0)
+        self.detail = ElidedLabel("note")
+        self.detail.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        centre = column(toolbar(self.views, self.detail), self.viewer, spacing=0)
         self.setLayout(row(left, centre, self._make_right_panel(), spacing=0))
 
     def _make_right_panel(self) -> QFrame:
@@ -106,6 +109,7 @@ class CompressTab(ImageTab):
         )
         self.rates = RateChart(self.session.engine, self.report_button)
         self.lanes.append(self.rates.lane)
+        self.exporting.changed.connect(self.show_settings)
         return right_panel(self.costs, 2, self._codebook_box, self.rates)
 
     @property
@@ -119,7 +123,8 @@ class CompressTab(ImageTab):
         return compressing.compress, self.format, document.settings(document.compressor)
 
     def wants_preview(self, request: tuple[Any, ...]) -> bool:
-        return self.format != STORED and super().wants_preview(request)
+        # Until there is a result the original is on screen, which is preview enough.
+        return self.result is not None and self.format != STORED and super().wants_preview(request)
 
     def outdate(self) -> None:
         super().outdate()
@@ -141,7 +146,7 @@ class CompressTab(ImageTab):
         self.palette_button.setVisible(self.format in PALETTE_FORMATS)
         self.palette_button.setEnabled(self.can_export)
         self.report_button.setVisible(self.format == "svq")
-        self.report_button.setEnabled(self.can_export)
+        self.report_button.setEnabled(self.free_to_export)
         self.views.buttons["error"].setEnabled(self.format != STORED)
 
     def _implied(self) -> dict[str, Any]:
@@ -202,7 +207,9 @@ class CompressTab(ImageTab):
     def export(self, report: bool = False) -> None:
         if self.format == STORED:
             self.write_file(
-                "Export the decoded picture", ".png", [("PNG", ".png"), ("TIFF", ".tif")]
+                "Export the decoded picture",
+                "-decompressed.png",
+                [("PNG", ".png"), ("TIFF", ".tif")],
             )
         else:
             suffix = f".{self.format}"

@@ -22,7 +22,18 @@ from ..widgets.charts import ramp
 from ..widgets.comparison import Comparison
 from ..widgets.controls import Slider, slider_stops
 from ..widgets.layers import LabelLayer, Layer, PictureLayer
-from ..widgets.parts import STRETCH, Switcher, button, column, frame, label, row, toolbar, tooltip
+from ..widgets.parts import (
+    ElidedLabel,
+    Switcher,
+    button,
+    column,
+    frame,
+    label,
+    row,
+    toolbar,
+    tooltip,
+)
+from ..widgets.view_choice import ViewChoice
 from ..widgets.viewer import Tools, tool
 from .base import ImageTab
 from .painted import Painted
@@ -39,7 +50,7 @@ VIEWS = {
 }
 COMPARISONS = {
     "method": ("Methods", "Every method, with the present settings"),
-    "k": ("Numbers of classes", "The present method, at several values of k"),
+    "k": ("Classes", "The present method, at several values of k"),
 }
 COMPARED_COUNTS = (2, 3, 4, 5, 6, 8, 12, 16, 24)
 LEFT_OUT_COLOUR = "#14161c"
@@ -77,7 +88,8 @@ class SegmentTab(ImageTab):
         self._shown_request: tuple[Any, ...] | None = None
         self._drawn: object = None
 
-        self.views = Switcher.of_words(VIEWS)
+        self.view_choice = ViewChoice(VIEWS)
+        self.views = self.view_choice.words
         self.opacity = Slider(slider_stops((0, 1), whole=False))
         self.opacity.setFixedWidth(96)
         self.opacity.setToolTip(tooltip("How strongly the overlay tints the image (--opacity)"))
@@ -97,11 +109,12 @@ class SegmentTab(ImageTab):
         self.viewer.add_tools(self.tools)
         self.compared = Switcher.of_words(COMPARISONS)
         back = button("Back", self._stop_comparing, tip="Keep the present settings")
-        hint = label("Click the one that you like.", "note")
+        hint = ElidedLabel("note")
+        hint.setText("Click the one that you like.")
         self.centre = QStackedWidget()
         for bar, body in (
-            (toolbar(self.views, STRETCH, self._opacity_box), self.viewer),
-            (toolbar(self.compared, hint, STRETCH, back), self.comparison),
+            (toolbar(self.view_choice, self._opacity_box), self.viewer),
+            (toolbar(self.compared, hint, back), self.comparison),
         ):
             self.centre.addWidget(frame(column(bar, body, spacing=0)))
         self.setLayout(row(self.settings.panel, self.centre, self.classes.panel, spacing=0))

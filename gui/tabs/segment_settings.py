@@ -11,7 +11,7 @@ from segmenter.segmentation.registry import get_method, method_names
 
 from ..engine.segmenting import Segmented
 from ..session import Session
-from ..state.settings import FOLDER_OPTIONS, PRESETS
+from ..state.settings import PRESETS, idle, stood_in_for
 from ..widgets.controls import ComboBox
 from ..widgets.option_form import OptionForm
 from ..widgets.parts import (
@@ -28,8 +28,19 @@ from ..widgets.parts import (
     tooltip,
 )
 
-_ELSEWHERE = {*FOLDER_OPTIONS, *EDITS, "method", "model", "opacity", "save"}
+_ELSEWHERE = {*stood_in_for(SegmentOptions), *EDITS, "method", "model", "opacity", "save"}
 """Options that have a place of their own in the window."""
+_FIRST = (
+    "smooth",
+    "min_size",
+    "connected",
+    "pixel_size",
+    "unit",
+    "mask",
+    "background",
+    "tolerance",
+)
+"""What measuring calls for comes before what tunes the clustering."""
 _SPANS = {
     "k": (2, 64),
     "bandwidth": (0.05, 2),
@@ -73,6 +84,7 @@ class SegmentSettings(QObject):
         card = frame(row(self.model_name, self.drop_model, margins=(10, 4)), "card")
         self._model = frame(column(heading("Saved model"), card))
         entries = [entry for entry in declared(SegmentOptions) if entry.name not in _ELSEWHERE]
+        entries.sort(key=lambda entry: entry.name not in _FIRST)
         self.form = OptionForm(entries, _SPANS)
         self.form.changed.connect(self._set)
         self.notes = label("", "problem", wrap=True)
@@ -106,7 +118,7 @@ class SegmentSettings(QObject):
             implied["k"] = result.class_count
         if method.k is None and method.tree and options.k is None:
             implied["detail"] = 0.5
-        self.form.show_values(vars(options) | {"method": name}, implied)
+        self.form.show_values(vars(options) | {"method": name}, implied, idle(options))
 
     def _set(self, name: str, value: Any, continuing: bool = False) -> None:
         self._session.set_option("segment", name, value, continuing)

@@ -1,6 +1,7 @@
 """A control for each kind of option."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QFileDialog,
     QLineEdit,
     QListView,
     QSlider,
@@ -22,6 +22,7 @@ from segmenter.options import ByteSize, Choice, Number, Option
 
 from ..state.settings import title
 from ..timers import one_shot
+from . import dialogs
 from .parts import STRETCH, button, column, icon_button, label, row, set_kind, tooltip
 
 Span = tuple[float, float]
@@ -239,17 +240,16 @@ class FileControl(TextControl):
 
     def _typed(self) -> str:
         text = super()._typed().strip('"')  # as a file manager copies a path
-        path = Path(text).expanduser()
-        is_path = self._folder or path.exists()  # a palette may be typed as colours instead
-        return str(path.absolute()) if text and is_path else text
+        with suppress(OSError, RuntimeError):  # a palette may be typed as colours, of any length
+            path = Path(text).expanduser()
+            if text and (self._folder or path.exists()):
+                return str(path.absolute())
+        return text
 
     def _browse(self) -> None:
-        if self._folder:
-            path = QFileDialog.getExistingDirectory(self, self.title.text(), self.field.text())
-        else:
-            path, _ = QFileDialog.getOpenFileName(self, self.title.text(), self.field.text())
-        if path:
-            self.changed.emit(path, False)
+        ask = dialogs.folder if self._folder else dialogs.any_file
+        if path := ask(self, self.title.text(), Path(self.field.text())):
+            self.changed.emit(str(path), False)
 
 
 class ChoiceControl(Control):

@@ -33,12 +33,20 @@ def file_to_save(
     filters = {f"{what} (*{suffix})": suffix for what, suffix in kinds}
     dialog = QFileDialog(parent, title, str(suggestion.parent), ";;".join(filters))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(kinds[0][1])
-    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
     dialog.selectFile(suggestion.name)
     path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    suffix = filters.get(dialog.selectedNameFilter(), kinds[0][1])
     dialog.deleteLater()
-    return path
+    if path is None or path.suffix:
+        return path
+    # Qt's own default suffix is added after some desktops' dialogs have asked about replacing.
+    path = path.with_suffix(suffix)
+    return path if not path.exists() or confirm(parent, f"Replace {path.name}?") else None
+
+
+def any_file(parent: QWidget, title: str, start: Path) -> Path | None:
+    path, _ = QFileDialog.getOpenFileName(parent, title, str(start))
+    return Path(path) if path else None
 
 
 def folder(parent: QWidget, title: str, start: Path) -> Path | None:

@@ -30,7 +30,7 @@ UNSELECTED = 0.4
 SELECTION_OUTLINE = 0xFFFFFFFF
 
 _FORMATS = {
-    1: QImage.Format.Format_Indexed8,
+    1: QImage.Format.Format_Grayscale8,
     3: QImage.Format.Format_RGB888,
     4: QImage.Format.Format_RGBA8888,
 }
@@ -72,7 +72,7 @@ def paint_chequers(painter: QPainter, area: QRectF) -> None:
 
 @dataclass(eq=False)
 class PictureLayer:
-    """A picture, stretched over the whole image. One of a single channel needs a colour `ramp`."""
+    """A picture, stretched over the whole image. A grey one may have a colour `ramp`."""
 
     picture: Picture
     ramp: Sequence[int] = ()
@@ -86,7 +86,7 @@ class PictureLayer:
         (left, top), (right, bottom) = viewport.to_image((0, 0)), viewport.to_image(viewport.pane)
         x, y = max(int(left * across), 0), max(int(top * down), 0)
         part = level[y : math.ceil(bottom * down), x : math.ceil(right * across)]
-        image = borrowed_image(part)
+        image = borrowed_image(part, QImage.Format.Format_Indexed8 if self.ramp else None)
         if self.ramp:
             image.setColorTable(self.ramp)
         corner = viewport.to_pane((x / across, y / down))

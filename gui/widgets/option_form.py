@@ -1,6 +1,6 @@
 """A panel of controls, made from a set of option declarations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -66,10 +66,11 @@ def make_control(option: Option, span: Span | None = None) -> Control:
     """The control that suits the option's kind. A kind that has none of its own is typed."""
     if isinstance(option.kind, Number | ByteSize):
         return NumberControl(option, span)
+    if isinstance(option.kind, File):
+        return FileControl(option, folder=option.name == "deep_model")
     for kind, control in (
         (Choice, ChoiceControl),
         (Switch, SwitchControl),
-        (File, FileControl),
         (FeatureWeights, FeaturesControl),
     ):
         if isinstance(option.kind, kind):
@@ -93,6 +94,7 @@ class OptionForm(QWidget):
         self._spans = spans or {}
         self._values: Mapping[str, Any] = {}
         self._implied: Mapping[str, Any] = {}
+        self._idle: Collection[str] = ()
         self._unfolded = False
         self.controls: dict[str, Control] = {}
         """Each is made when it is first shown, as most never are."""
@@ -101,11 +103,14 @@ class OptionForm(QWidget):
         self.setLayout(column(self._basic, self.more_button, self._advanced, spacing=12))
 
     def show_values(
-        self, values: Mapping[str, Any], implied: Mapping[str, Any] | None = None
+        self,
+        values: Mapping[str, Any],
+        implied: Mapping[str, Any] | None = None,
+        idle: Collection[str] = (),
     ) -> None:
-        """Show `values`. For options left at None, `implied` may say what they came to."""
-        self._values, self._implied = values, implied or {}
-        relevant = [option for option in self._options if applies(option, values)]
+        """Show `values`, less the `idle`. For those left at None, `implied` may say what it is."""
+        self._values, self._implied, self._idle = values, implied or {}, idle
+        relevant = [o for o in self._options if applies(o, values) and o.name not in idle]
         shown = {
             option.name: option for option in relevant if self._unfolded or not option.advanced
         }
@@ -134,4 +139,4 @@ class OptionForm(QWidget):
 
     def _fold(self) -> None:
         self._unfolded = not self._unfolded
-        self.show_values(self._values, self._implied)
+        self.show_values(self._values, self._implied, self._idle)

@@ -238,8 +238,6 @@ class Switcher(QFrame):
         switcher = cls({name: button(text, tip=tip) for name, (text, tip) in entries.items()})
         switcher.setContentsMargins(2, 2, 2, 2)
         switcher.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        for widget in switcher.buttons.values():
-            widget.setMinimumWidth(40)  # on a small screen, clipped words beat a clipped window
         return set_kind(switcher, "switcher")
 
     @property

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QImage, QKeySequence, QPixmap
-from PyQt6.QtWidgets import QFrame, QSlider, QToolButton
+from PyQt6.QtGui import QColor, QImage, QKeySequence, QPixmap, QResizeEvent
+from PyQt6.QtWidgets import QBoxLayout, QFrame, QSlider, QToolButton
 
 from ..look.icons import icon
 from ..state.viewport import Viewport
@@ -12,7 +12,9 @@ from .canvas import Canvas, Pen
 from .parts import STRETCH, Switcher, button, column, frame, icon_button, label, row, tooltip
 
 ZOOM_STEP = 2**0.5
+SMALLEST_WIDTH = 320
 
+_CENTRED = Qt.AlignmentFlag.AlignCenter
 _DIRECT = Qt.FindChildOption.FindDirectChildrenOnly
 
 
@@ -71,15 +73,27 @@ class Viewer(Canvas):
             margins=(4, 3),
         )
         self.notice_text = label(wrap=True)
-        self.notice_text.setFixedWidth(320)
+        self.notice_text.setMaximumWidth(320)
         self.retry_button = button("Try again", self.retried.emit)
         self.notice = frame(row(self.notice_text, self.retry_button, margins=(14, 10)), "floating")
         self.notice.hide()
 
-        self._foot = row(STRETCH, frame(controls, "floating"), STRETCH, spacing=8)
+        self._strips = [frame(controls, "floating")]
+        self._foot = row(spacing=8)
+        self._foot.addWidget(self._strips[0], alignment=_CENTRED)
         captions = row(self.before_caption, STRETCH, self.after_caption)
         middle = row(STRETCH, self.notice, STRETCH)
-        self.setLayout(column(captions, STRETCH, middle, STRETCH, self._foot, margins=(10, 8)))
+        self.setLayout(
+            column(
+                captions,
+                STRETCH,
+                middle,
+                STRETCH,
+                row(STRETCH, self._foot, STRETCH, spacing=0),
+                margins=(10, 8),
+            )
+        )
+        self.setMinimumWidth(SMALLEST_WIDTH)
         for floating in self.findChildren(QFrame, options=_DIRECT):
             floating.setCursor(Qt.CursorShape.ArrowCursor)
         self.moved.connect(self._show_zoom)
@@ -105,7 +119,14 @@ class Viewer(Canvas):
 
     def add_tools(self, tools: "Tools") -> None:
         tools.setCursor(Qt.CursorShape.ArrowCursor)
-        self._foot.insertWidget(1, tools)
+        self._strips.append(tools)
+        self._foot.insertWidget(0, tools, alignment=_CENTRED)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        fits = sum(strip.sizeHint().width() + 16 for strip in self._strips) <= self.width()
+        way = QBoxLayout.Direction
+        self._foot.setDirection(way.LeftToRight if fits else way.TopToBottom)
 
     def fit(self) -> None:
         self.look(self.viewport.fitted())

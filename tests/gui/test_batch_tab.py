@@ -3,6 +3,7 @@ import shutil
 import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QDesktopServices
+from PyQt6.QtTest import QTest
 from segmenter_gui.widgets.record_table import FILE, OUTCOME, PICTURE
 
 from segmenter.segmentation.options import SegmentOptions
@@ -66,7 +67,7 @@ def test_the_open_images_named_classes_are_found_in_the_folder(user, tab, stripe
     ("task", "written"),
     [
         ("Segment with one model for all", "*.model.json"),
-        ("Make PNGs with one palette", "b.png"),
+        ("Make images with one palette", "b.png"),
         ("Compress to .svq", "b.svq"),
     ],
 )
@@ -89,3 +90,12 @@ def test_a_folder_without_images_is_a_message(user, tab, tmp_path):
     user.type(tab.input.field, str(tmp_path / "bare"))
     user.click(tab.run_button)
     assert "holds no files" in user.errors.pop()
+
+
+def test_what_is_typed_counts_without_the_enter_key(user, tab, tmp_path):
+    tab.output.field.setFocus()
+    QTest.keyClicks(tab.output.field, str(tmp_path / "typed"))
+    middle = tab.run_button.mapTo(user.window, tab.run_button.rect().center())
+    QTest.mouseClick(user.window.windowHandle(), Qt.MouseButton.LeftButton, pos=middle)
+    user.wait()
+    assert any((tmp_path / "typed").glob("a.*"))

@@ -1,4 +1,5 @@
 import numpy as np
+import PIL.Image
 import pytest
 
 import segmenter
@@ -45,6 +46,20 @@ def test_each_svq_mode_is_shown_as_its_file_decodes(user, tab, tmp_path, mode):
     assert tab.codebook.isVisible() == (mode != "subband")
 
 
+def test_the_figures_for_a_jpeg_are_those_of_the_exported_file(user, tab, stripes, tmp_path):
+    PIL.Image.open(stripes).resize((360, 240), 0).save(tmp_path / "rough.jpg", quality=8)
+    user.open(tmp_path / "rough.jpg")
+    user.click(tab.formats.buttons["svq"])
+    assert tab.result.figures["bytes"] == export_both(user, tmp_path, ".svq").stat().st_size
+
+
+def test_a_long_list_of_colours_can_be_typed_as_the_palette(user, tab):
+    user.click(tab.forms["quantize"].more_button)
+    colours = ",".join(f"{level:02x}80a0" for level in range(40))
+    user.type(tab.forms["quantize"].controls["palette"].field, colours)
+    assert user.document.quantize.palette == colours
+
+
 def test_a_target_size_is_met_or_explained(user, tab):
     user.click(tab.formats.buttons["svq"])
     field = tab.forms["compress"].controls["size"].field
@@ -65,7 +80,7 @@ def test_the_error_map_is_the_colour_difference(user, tab):
 
 def test_the_chart_sets_the_image_beside_jpeg_and_webp(user, tab):
     user.wait_until(lambda: tab.rates.curves)
-    assert {"svq", "JPEG", "WebP"} <= tab.rates.curves.keys()
+    assert {"svq", "JPEG", "WebP"} <= tab.rates.curves.points.keys()
     assert tab.rates.chart.isVisible()
 
 

@@ -3,10 +3,12 @@ import sys
 import time
 
 import numpy as np
+import PIL.Image
 import pytest
 from segmenter_gui.client import Engine, Lane
 from segmenter_gui.engine import segmenting, sources
 from segmenter_gui.engine.painting import rasterize
+from segmenter_gui.engine.pictures import Picture
 from segmenter_gui.state.strokes import Stroke
 
 import segmenter
@@ -29,7 +31,7 @@ def finish(qtbot):
 
 def test_only_the_newest_request_is_answered(engine, stripes, finish):
     lane = Lane(engine, "Working")
-    lane.submit(sources.open_file, stripes, 0)
+    lane.submit(sources.open_file, stripes)
     [image], _ = finish(lane)
     assert np.array_equal(image.values, segmenter.read_image(stripes).pixels)
     for k in (5, 4, 3, 2):
@@ -43,7 +45,7 @@ def test_only_the_newest_request_is_answered(engine, stripes, finish):
 def test_nothing_is_heard_of_a_dropped_job(engine, stripes, qtbot):
     lane = Lane(engine, "Working")
     with qtbot.assertNotEmitted(lane.result), qtbot.waitSignal(lane.stopped, timeout=60_000):
-        lane.submit(sources.open_file, stripes, 0)
+        lane.submit(sources.open_file, stripes)
         lane.drop()
         assert not lane.busy
 
@@ -51,11 +53,11 @@ def test_nothing_is_heard_of_a_dropped_job(engine, stripes, qtbot):
 def test_a_killed_engine_is_reported_and_replaced(qapp, stripes, finish):
     engine = Engine()
     lane = Lane(engine, "Working")
-    lane.submit(sources.open_file, stripes, 0)
+    lane.submit(sources.open_file, stripes)
     engine.process.kill()
     _, [failure] = finish(lane)
     assert "stopped without warning" in failure
-    lane.submit(sources.open_file, stripes, 0)
+    lane.submit(sources.open_file, stripes)
     [image], _ = finish(lane)
     assert image.size == (90, 60)
     engine.close()
@@ -104,3 +106,11 @@ def test_strokes_cover_the_pixels_under_them_and_erase_in_order():
     marks = rasterize([line, rubber], 40, 20)
     assert np.flatnonzero(marks[:, 10]).tolist() == [8, 9, 10, 11, 12]
     assert (marks[10, 6], marks[10, 18], marks[10, 36]) == (2, 0, 0)
+
+
+@pytest.mark.parametrize("channels", [(), (3,), (4,)])
+def test_smaller_copies_made_in_strips_are_those_of_the_whole_picture(channels):
+    pixels = np.random.default_rng(0).integers(0, 256, (301, 1031, *channels), np.uint8)
+    _, half, quarter = Picture.of(pixels).levels
+    assert np.array_equal(half, PIL.Image.fromarray(pixels).reduce(2))
+    assert np.array_equal(quarter, PIL.Image.fromarray(half).reduce(2))

@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from segmenter_gui.state.document import Document
 from segmenter_gui.state.history import History
-from segmenter_gui.state.project import load_project, save_project
+from segmenter_gui.state.project import Project, load_project, save_project
 from segmenter_gui.state.settings import PRESETS, revised
 from segmenter_gui.state.strokes import Stroke
 from segmenter_gui.state.viewport import Viewport
 
+from segmenter.batch import Recipe
 from segmenter.codec.options import CompressOptions
 from segmenter.errors import SegmenterError
 from segmenter.palette.options import QuantizeOptions
@@ -20,8 +22,8 @@ from segmenter.segmentation.options import SegmentOptions
 GOLDEN = Path(__file__).with_name("golden") / "version-1.segproj"
 
 
-def golden_document(folder):
-    return Document(
+def golden_project(folder):
+    document = Document(
         image=folder / "photos" / "葉.png",
         segment=SegmentOptions(
             method="kmeans",
@@ -39,6 +41,7 @@ def golden_document(folder):
         quantize=QuantizeOptions(quality="60-80", palette="ff8800,000000"),
         compress=CompressOptions(mode="blocks", codes=16),
     )
+    return Project(document, 0xDEADBEEF)
 
 
 def test_undo_and_redo_walk_the_steps_and_a_new_step_ends_the_future():
@@ -95,6 +98,20 @@ def test_edits_outlast_clean_up_but_not_a_new_fit():
     assert revised(edited, "k", 5).rename == ()
 
 
+def test_settings_that_the_command_line_would_refuse_are_dropped_or_refused():
+    options = SegmentOptions(method="kmeans", space="rgb", pixel_size=2, unit="mm")
+    options = revised(revised(options, "method", "regions"), "pixel_size", None)
+    assert options == SegmentOptions(method="regions")
+    with pytest.raises(SegmenterError, match="kmeans"):
+        revised(options, "features", "colour,position")
+
+
+def test_a_palette_recipes_format_goes_to_the_buttons_and_back():
+    document = Document().following(Recipe("quantize", {"format": "gif", "colors": 8}))
+    assert (document.format, document.quantize) == ("gif", QuantizeOptions(colors=8))
+    assert document.for_any_image("quantize") == QuantizeOptions(colors=8, format="gif")
+
+
 def test_settings_match_only_their_own_preset():
     for preset in PRESETS:
         options = replace(preset.applied_to(SegmentOptions(pixel_size=2)), k=9)
@@ -103,20 +120,29 @@ def test_settings_match_only_their_own_preset():
 
 
 def test_a_project_of_version_1_still_opens():
-    assert load_project(GOLDEN) == golden_document(GOLDEN.parent)
+    assert load_project(GOLDEN) == golden_project(GOLDEN.parent)
 
 
 def test_a_project_moves_with_its_folder(tmp_path):
-    save_project(tmp_path / "old" / "p.segproj", golden_document(tmp_path / "old"))
+    save_project(tmp_path / "old" / "p.segproj", golden_project(tmp_path / "old"))
     moved = (tmp_path / "old").rename(tmp_path / "new")
-    assert load_project(moved / "p.segproj") == golden_document(moved)
+    assert load_project(moved / "p.segproj") == golden_project(moved)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_a_project_saved_through_a_link_opens_by_its_real_path(tmp_path):
+    (real := tmp_path / "deep" / "down").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(real)
+    save_project(tmp_path / "link" / "p.segproj", golden_project(tmp_path))
+    for folder in (real, tmp_path / "link"):
+        assert load_project(folder / "p.segproj") == golden_project(tmp_path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_project_saved_by_a_windows_editor_opens(tmp_path, encoding):
     path = tmp_path / "p.segproj"
     path.write_text(GOLDEN.read_text(), encoding=encoding, newline="\r\n")
-    assert load_project(path) == golden_document(tmp_path)
+    assert load_project(path) == golden_project(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +150,10 @@ def test_a_project_saved_by_a_windows_editor_opens(tmp_path, encoding):
     [
         ({"version": 2}, "newer Segmenter"),
         ({"format": "other"}, "not a Segmenter project"),
+        ({"version": 0}, "damaged"),
         ({"image": None}, "damaged"),
+        ({"checksum": 10**400}, "damaged"),
+        ({"segment": {"mask": [[1]]}}, "damaged"),
         ({"segment": {"kk": 3}}, "did you mean 'k'"),
         ({"marks": [{"value": 9, "radius": 1, "points": [[0, 0]]}]}, "damaged"),
         ({"left_out": [{"value": 1, "radius": 1, "points": []}]}, "damaged"),

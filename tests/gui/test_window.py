@@ -1,15 +1,20 @@
+import struct
+
 import numpy as np
+import PIL.Image
 import pytest
 from PyQt6.QtCore import QMimeData, QPoint, QPointF, QSettings, Qt, QUrl
 from PyQt6.QtGui import QColor, QDropEvent, QImage, QWheelEvent
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QLabel
+from PyQt6.QtWidgets import QApplication, QFileDialog, QLabel
 from segmenter_gui.look import theme
 from segmenter_gui.preferences import Preferences
+from segmenter_gui.widgets import dialogs
 from segmenter_gui.widgets.controls import slider_stops
 from segmenter_gui.widgets.option_form import OptionForm
 
 import segmenter
+from segmenter.files import cache_folder
 from segmenter.options import declared
 from segmenter.segmentation.options import SegmentOptions
 
@@ -50,6 +55,26 @@ def test_a_pasted_picture_opens_and_is_saved_beside_its_project(user, tmp_path):
     user.press("Ctrl+S")
     [copy] = tmp_path.glob("pasted*.png")
     assert np.array_equal(segmenter.read_image(copy).pixels, np.full((5, 7, 3), (10, 20, 30)))
+    assert [path.name for path in user.window.preferences.recent] == ["p.segproj"]
+
+
+def test_a_pasted_png_keeps_its_depth_and_leaves_nothing_in_the_cache(user):
+    pixels = np.arange(35, dtype=np.uint16).reshape(5, 7) * 1001
+    content = QMimeData()
+    content.setData("image/png", segmenter.image.encode_image(pixels))
+    user.go_to("cut")
+    user.window.files.receive(content)
+    user.wait()
+    assert np.array_equal(user.window.session.image.values, pixels)
+    assert not user.document.image.is_relative_to(cache_folder())
+
+
+def test_an_image_past_the_limit_is_sent_to_the_command_line(user, tmp_path):
+    PIL.Image.new("1", (1, 1)).save(path := tmp_path / "vast.bmp")
+    data = path.read_bytes()
+    path.write_bytes(data[:18] + struct.pack("<ii", 30_000, 30_000) + data[26:])
+    user.open(path)
+    assert "the command line takes it" in user.errors.pop()
 
 
 def test_a_bad_file_is_a_plain_message_and_the_last_image_stays(user, stripes, tmp_path):
@@ -145,6 +170,35 @@ def test_a_project_restores_settings_and_strokes(user, stripes, tmp_path):
     assert np.array_equal(user.window.segment.result.labels, labels)
 
 
+def test_a_project_follows_a_moved_image_but_keeps_its_edits_off_another(user, stripes, tmp_path):
+    user.go_to("cut")
+    user.open(stripes)
+    user.paint((5, 5), (20, 9))
+    user.answer("file_to_save", project := tmp_path / "p.segproj")
+    user.press("Ctrl+S")
+    user.answer("file_to_open", moved := stripes.rename(tmp_path / "moved.png"))
+    user.window.files.open(project)
+    user.wait()
+    assert (user.document.image, len(user.document.marks)) == (moved, 1)
+    assert user.window.isWindowModified()
+    user.press("Ctrl+S")
+    segmenter.write_image(moved, segmenter.read_image(moved).pixels[:, ::-1].copy())
+    user.open(project)
+    assert "not the picture" in user.errors.pop()
+    assert not user.document.marks
+    user.press("Ctrl+Z")
+    assert user.document.marks
+
+
+def test_a_name_that_is_given_its_suffix_replaces_nothing_unasked(user, tmp_path, monkeypatch):
+    (tmp_path / "mine.png").touch()
+    monkeypatch.setattr(QFileDialog, "exec", lambda dialog: True)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(tmp_path / "mine")])
+    for answer, expected in ((False, None), (True, tmp_path / "mine.png")):
+        user.answer("confirm", answer)
+        assert dialogs.file_to_save(user.window, "", tmp_path, [("PNG", ".png")]) == expected
+
+
 def test_closing_with_unsaved_changes_asks_first(user, stripes, tmp_path):
     user.open(stripes)
     set_classes(user, 2)
@@ -185,8 +239,18 @@ def test_the_theme_changes_and_is_remembered(user, tmp_path):
 
 def test_every_tab_fits_a_small_screen(user):
     needed = user.window.minimumSizeHint()
-    assert needed.width() <= 1280
+    assert needed.width() <= 960
     assert needed.height() <= 640
+
+
+def test_in_a_narrow_window_no_tool_is_squeezed_and_the_views_are_a_list(user, stripes):
+    user.open(stripes)
+    tab = user.window.segment
+    user.window.resize(920, 560)
+    user.wait_until(lambda: tab.tools.width() >= tab.tools.sizeHint().width())
+    user.wait_until(tab.view_choice.box.isVisible)
+    user.pick(tab.view_choice.box, "Mean")
+    assert tab.viewer.after_caption.text.text() == "Mean"
 
 
 def test_every_option_of_every_method_gets_a_control_with_its_help(qtbot):
