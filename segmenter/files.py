@@ -1,5 +1,6 @@
 """Writing to disk, whole or not at all, and the folder for what can be made again."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,13 +21,23 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("xb+") as file:
             yield file
-        partial.replace(path)
+        replace_file(partial, path)
     except BaseException as error:
         with suppress(OSError):
             partial.unlink()
         if isinstance(error, OSError):
             raise SegmenterError(f"{path}: cannot write it: {error.strerror or error}") from error
         raise
+
+
+def replace_file(new: Path, path: str | os.PathLike[str]) -> None:
+    """Rename `new` to `path`. It takes the permissions of the file that it replaces."""
+    if (old := Path(path)).exists():
+        if not old.is_file():
+            raise OSError(errno.EEXIST, "it is not an ordinary file")
+        with suppress(OSError):  # some file systems have no permissions to set
+            new.chmod(old.stat().st_mode & 0o777)
+    new.replace(old)
 
 
 def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:

@@ -21,7 +21,7 @@ from ..progress import checkpoint
 from ..threads import thread_limit
 from .job import Job, Task
 from .memory import MemoryGate, default_budget, memory_needed
-from .work import Failure, Step, attempt
+from .work import Action, Failure, attempt
 from .workers import Workers
 
 CONNECT_SECONDS = 3.0
@@ -101,8 +101,8 @@ class DaskWorkers(Workers):
             f"{self._address}: the scheduler has gone; start it, then run this again to resume"
         )
 
-    def _begin(self, step: Step, job: Job[Any], count: int) -> None:
-        self._step = step
+    def _begin(self, action: Action, job: Job[Any], count: int) -> None:
+        self._action = action
         if count:  # as a task, a large job is sent once, and is made again if its holder is lost
             self._job = self._client.submit(_Parcel(job).open, pure=False)
 
@@ -123,7 +123,7 @@ class DaskWorkers(Workers):
         return 4 * self._threads
 
     def _submit(self, index: int, task: Task) -> None:
-        work = _Parcel((self._step, task, __version__, self._memory))
+        work = _Parcel((self._action, task, __version__, self._memory))
         future = self._client.submit(_work, work, self._job, pure=False)
         self._futures[index] = future
         future.add_done_callback(lambda _: self._finished.put((index, index)))
@@ -170,10 +170,10 @@ def _gate(memory: int | None) -> MemoryGate:
 
 
 def _work(parcel: _Parcel, job: Job[Any]) -> Any:
-    step, task, version, memory = parcel.open()
+    action, task, version, memory = parcel.open()
     _check_version("a worker that joined late", __version__, version)
     # A second try must not touch the files of a first, whose worker may yet be alive.
     staging = task.staging.with_name(f"{task.staging.name}{int.from_bytes(os.urandom(4)):010}")
     task = dataclasses.replace(task, staging=staging, outputs=dict(task.outputs), named_outputs={})
     with _gate(memory).admitting(memory_needed(job, task)), thread_limit(1):
-        return attempt(step, job, task)
+        return attempt(action, job, task)

@@ -10,14 +10,15 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..errors import SegmenterError
-from ..files import PARTIAL_SUFFIX, atomic_write
+from ..files import PARTIAL_SUFFIX, atomic_write, replace_file
 from .job import Result, Task
-from .manifest import STATE_FOLDER, Entry, Ledger, Manifest, Output, digest, manifest_path
+from .ledger import Ledger
+from .manifest import STATE_FOLDER, Entry, Manifest, Output, digest, manifest_path
 from .plan import Destination
 from .record import FAILED, Record
 from .walk import Item
@@ -28,6 +29,10 @@ class OutputFolder:
     """A destination with its manifest and its staging folder. Use it inside `opened`."""
 
     entries: Manifest | Ledger
+    being_read: Container[int] = ()
+    """The `identity` of each input of the run, and of each mask, model or palette."""
+    was_cut_off = False
+    """Whether the last run here was killed, or crashed."""
 
     def __init__(self, destination: Destination, command: str, force: bool) -> None:
         self.destination = destination
@@ -37,6 +42,8 @@ class OutputFolder:
         self._force = force
         self._run_id = os.urandom(4).hex()
         self._counter = itertools.count()
+        self.leftovers: list[str] = []
+        """Results of earlier runs that lie beside those that this one wrote."""
         if destination.resumable:
             self.staging = Path(self._absolute, STATE_FOLDER, "partial")
         else:  # the same name each time, so that a rerun clears what a killed run left
@@ -46,18 +53,17 @@ class OutputFolder:
     @contextmanager
     def opened(self, writable: bool = True) -> Iterator["OutputFolder"]:
         """Read the manifest; if `writable`, also hold the lock and tidy up afterwards."""
+        self._writable = writable
         with ExitStack() as stack:
             if not self.destination.resumable:
                 self.entries = Ledger(self.path, self._command)
                 if writable:
                     stack.callback(self._clear_shared_staging, time.time())
-            elif writable:
-                self._lock(stack)
-                stack.callback(shutil.rmtree, self.staging, ignore_errors=True)
-                self.entries = Manifest(manifest_path(self.path, self._command), writable=True)
-                stack.callback(self.entries.close)
             else:
-                self.entries = Manifest(manifest_path(self.path, self._command), writable=False)
+                if writable:
+                    self._lock(stack)
+                    stack.callback(shutil.rmtree, self.staging, ignore_errors=True)
+                self.entries = Manifest(manifest_path(self.path, self._command), writable)
                 stack.callback(self.entries.close)
             yield self
             if writable and isinstance(self.entries, Manifest):
@@ -71,6 +77,7 @@ class OutputFolder:
             state.mkdir(parents=True, exist_ok=True)
             # The system lets go of this lock when its holder dies, however that happens.
             stack.enter_context(filelock.FileLock(state / "lock", timeout=0))
+            self.was_cut_off = self.staging.exists()
             shutil.rmtree(self.staging, ignore_errors=True)
             for leftover in state.glob(f"*{PARTIAL_SUFFIX}"):
                 leftover.unlink()
@@ -120,10 +127,24 @@ class OutputFolder:
             return None
         return entry if all(output.is_in(self.path) for output in entry.outputs) else None
 
+    def result_for(self, wanted: Entry) -> Entry | None:
+        """The entry that is `current` for an input. If that has moved, the manifest follows it."""
+        entry = self.current(wanted.stem, wanted.stamp)
+        if entry is None or not self._same_input(entry, wanted):
+            return None
+        if entry.input != wanted.input and self._writable:
+            self.entries.add(dataclasses.replace(entry, input=wanted.input))
+        return entry
+
+    def failure(self, stem: str, stamp: str) -> str:
+        """Why the input failed last time, if it did and nothing has changed since."""
+        entry = self.entries.get(stem)
+        return entry.error if entry and entry.stamp == stamp else ""
+
     def holds(self, stem: str) -> bool:
         """Whether any file that was written for `stem` is still there, unchanged."""
         entry = self.entries.get(stem)
-        return entry is not None and bool(self._still_there(entry))
+        return entry is not None and bool(entry.files_in(self.path))
 
     def entry(self, stem: str) -> Entry:
         """The entry for a stem that this run has settled."""
@@ -142,7 +163,7 @@ class OutputFolder:
         )
         try:
             self._put_in_place(entry, staged)
-        except SegmenterError:
+        except (SegmenterError, OSError):
             for path in staged.values():
                 path.unlink(missing_ok=True)
             raise
@@ -155,13 +176,13 @@ class OutputFolder:
     def commit_own(self, stem: str, task: Task, stamp: str) -> list[Path]:
         """Put the files of an `own_task` in place."""
         entry = self.commit(Entry(stem=stem, stamp=stamp), Product.of(task, Result("")))
-        return [Path(self._shown(output)) for output in entry.outputs]
+        return [Path(self._shown(output.name)) for output in entry.outputs]
 
-    def _shown(self, output: Output) -> str:
-        """Its path as the user would type it."""
-        if os.path.isabs(output.name):
-            return output.name.removeprefix(os.path.join(os.getcwd(), ""))
-        return os.path.normpath(os.path.join(self.path, output.name))
+    def _shown(self, name: str) -> str:
+        """A path from the manifest, as the user would type it."""
+        if os.path.isabs(name):
+            return name.removeprefix(os.path.join(os.getcwd(), ""))
+        return os.path.normpath(os.path.join(self.path, name))
 
     def output_name(self, stem: str, source: str, suffix: str) -> str:
         """The stem and the suffix. Beside `a.jpg`, `a.png` gives `a.png`, not `a.png.png`."""
@@ -171,81 +192,91 @@ class OutputFolder:
         return stem if whole_name and stem.lower().endswith(suffix) else stem + suffix
 
     def _put_in_place(self, entry: Entry, staged: Mapping[Output, Path]) -> None:
-        previous = self.entries.get(entry.stem)
-        ours = [] if previous is None else self._replaceable(previous, entry)
-        if not self._force:
-            for output in entry.outputs:
-                self._check_replacing(output, entry, ours, previous)
+        previous = self.entries.get(entry.stem) or Entry(stem=entry.stem)
+        ours = previous.files_in(self.path)
+        # Naming a file with -o gives leave to replace what was written there for another input.
+        if ours and not (self.destination.extension or self._same_input(previous, entry)):
+            ours = []
+        for output in entry.outputs:
+            self._check_replacing(output, entry, ours, previous)
+        names = {output.name for output in entry.outputs}
+        for output in [output for output in ours if output.name not in names]:
+            path = os.path.join(self.path, output.name)
+            if self._is_being_read(path) or not _is_result(output.name, entry.stem):
+                continue
+            if _superseded(output, previous, entry, in_any_format=self.destination.resumable):
+                os.unlink(path)
+            elif self.destination.resumable:
+                self.leftovers.append(self._shown(output.name))
         self.entries.add(dataclasses.replace(entry, earlier=ours))
-        if previous is not None:  # first, as the last rename is what makes the entry current
-            self._remove_superseded(ours, entry)
-            if previous.stamp != entry.stamp:
-                self.thumbnail_path(entry.stem, previous.stamp).unlink(missing_ok=True)
+        if previous.stamp not in ("", entry.stamp):
+            self.thumbnail_path(entry.stem, previous.stamp).unlink(missing_ok=True)
         for output in entry.outputs:
             self._move(staged[output], os.path.join(self.path, output.name))
 
     def commit_failure(self, entry: Entry) -> None:
         """Store a failure. Earlier outputs stay, as do the rights of their input to them."""
         previous = self.entries.get(entry.stem)
-        if previous and (earlier := self._still_there(previous)):
-            entry = dataclasses.replace(entry, input=previous.input, earlier=earlier)
+        if previous and (earlier := previous.files_in(self.path)):
+            owner = {key: value for key, value in vars(previous).items() if key.startswith("input")}
+            entry = dataclasses.replace(entry, earlier=earlier, **owner)
         self.entries.add(entry)
 
-    def _still_there(self, entry: Entry) -> list[Output]:
-        known = {o.name: o for o in (*entry.earlier, *entry.outputs) if o.is_in(self.path)}
-        return list(known.values())
+    def _same_input(self, previous: Entry, entry: Entry) -> bool:
+        """Whether two entries are for one file, which may have been edited or moved.
 
-    def _replaceable(self, previous: Entry, entry: Entry) -> list[Output]:
-        """The earlier outputs, unless they are the results of another input that still exists."""
-        if previous.input != entry.input and not self.destination.extension:
-            other = os.path.normpath(os.path.join(self._absolute, previous.input))
-            if os.path.exists(other) and not self._is_input(other, entry):
-                return []
-        return self._still_there(previous)
+        That an input is gone frees nothing: its result may be the only copy of the picture.
+        """
+        if previous.input == entry.input:
+            return True
+        if os.path.exists(other := os.path.normpath(os.path.join(self._absolute, previous.input))):
+            return self._is_input(other, entry)
+        was, now = ((each.input_bytes, each.input_modified_ns) for each in (previous, entry))
+        return was == now
 
     def _is_input(self, path: str, entry: Entry) -> bool:
+        source = os.path.normpath(os.path.join(self._absolute, entry.input))
         with suppress(OSError):
-            return os.path.samefile(path, os.path.normpath(f"{self._absolute}/{entry.input}"))
+            return identity(os.stat(path)) == identity(os.stat(source))
         return False
 
+    def _is_being_read(self, path: str) -> bool:
+        return os.path.exists(path) and identity(os.stat(path)) in self.being_read
+
     def _check_replacing(
-        self, output: Output, entry: Entry, ours: list[Output], previous: Entry | None
+        self, output: Output, entry: Entry, ours: list[Output], previous: Entry
     ) -> None:
-        path = os.path.join(self.path, output.name)
+        path, shown = os.path.join(self.path, output.name), self._shown(output.name)
         if not os.path.lexists(path):
             return
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise SegmenterError(f"{shown} is not an ordinary file; choose another name")
         if self._is_input(path, entry):
             cause = "is the input itself"
+        elif self._is_being_read(path):
+            raise SegmenterError(f"{shown} is a file that this run reads; choose another name")
         elif output.name in [own.name for own in ours] or output.is_in(self.path):
             return
-        elif previous and output.name in [other.name for other in self._still_there(previous)]:
-            cause = f"is the result for {os.path.normpath(os.path.join(self.path, previous.input))}"
+        elif output.name in [other.name for other in previous.files_in(self.path)]:
+            cause = f"is the result for {self._shown(previous.input)}"
+        elif output.name in [known.name for known in previous.outputs + previous.earlier]:
+            cause = "was changed after Segmenter wrote it"
         else:
-            known = previous and output.name in [
-                o.name for o in previous.outputs + previous.earlier
-            ]
-            cause = "was changed after Segmenter wrote it" if known else "exists"
-        raise SegmenterError(
-            f"{self._shown(output)} {cause}; choose another name, or add --force to replace it"
-        )
+            cause = "exists"
+        if not self._force:
+            raise SegmenterError(
+                f"{shown} {cause}; choose another name, or add --force to replace it"
+            )
 
     def _move(self, staged: Path, path: str) -> None:
         try:
             if not os.path.isdir(parent := os.path.dirname(path) or os.curdir):
                 os.makedirs(parent, exist_ok=True)
-            os.replace(staged, path)
+            replace_file(staged, path)
         except OSError:  # it is on another disk; any other cause comes up again, with its message
             with staged.open("rb") as source, atomic_write(path) as file:
                 shutil.copyfileobj(source, file)
             staged.unlink()
-
-    def _remove_superseded(self, earlier: list[Output], entry: Entry) -> None:
-        """Remove `a.mask-7.png` when the new result has masks, but only five."""
-        names = {output.name for output in entry.outputs}
-        families = {_family(name, entry.stem) for name in names} - {""}
-        for output in earlier:
-            if output.name not in names and _family(output.name, entry.stem) in families:
-                Path(self.path, output.name).unlink(missing_ok=True)
 
     def unstaged(self, message: str, item: Item) -> str:
         """A worker's message, with paths as the user knows them."""
@@ -265,7 +296,7 @@ class OutputFolder:
             summary=entry.summary,
             figures=entry.figures,
             rows=entry.rows,
-            outputs=list(map(self._shown, entry.outputs)),
+            outputs=[self._shown(output.name) for output in entry.outputs],
             input_bytes=entry.input_bytes,
             output_bytes=sum(o.size for o in entry.outputs if _is_result(o.name, entry.stem)),
             seconds=entry.seconds,
@@ -273,10 +304,30 @@ class OutputFolder:
         )
 
 
-def _family(name: str, stem: str) -> str:
+def identity(status: os.stat_result) -> int:
+    """Equal for all the names of one file. Some network drives give every file the same inode."""
+    return hash((status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def _superseded(output: Output, previous: Entry, entry: Entry, in_any_format: bool) -> bool:
+    """Whether an earlier output, whose name the new result does not use, is a stale part of it.
+
+    Such are `a.mask-7.png` when there are now five masks, and `a.jpg` when the picture is now
+    `a.png`, though the same files were asked for.
+    """
+    series = {_series(new.name, entry.stem) for new in entry.outputs} - {""}
+    if _series(output.name, entry.stem) in series:
+        return True
+    alike = all(previous.settings.get(key) == entry.settings.get(key) for key in ("save", "format"))
+    roots = [os.path.splitext(new.name)[0] for new in entry.outputs]
+    renamed = output in previous.outputs and os.path.splitext(output.name)[0] in roots
+    return in_any_format and alike and renamed
+
+
+def _series(name: str, stem: str) -> str:
     """The ".mask" of "STEM.mask-7.png"; nothing for an output that is not one of a series."""
-    word, dash, _ = name.removeprefix(stem).partition("-")
-    return word if dash and name.startswith(stem) else ""
+    match = re.fullmatch(r"(\.\w+)-[^/\\]*", name.removeprefix(stem))
+    return match[1] if match else ""
 
 
 def _is_result(name: str, stem: str) -> bool:

@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ..errors import SegmenterError
-from ..files import PARTIAL_SUFFIX, atomic_write, cache_folder, write_bytes
+from ..files import atomic_write, write_bytes
 
 STATE_FOLDER = ".segmenter"
-_HEADER = {"format": "segmenter-manifest", "version": 1}
+VERSION = 1
+_HEADER = json.dumps({"format": "segmenter-manifest", "version": VERSION}).encode() + b"\n"
 
 
 class Output(NamedTuple):
@@ -61,6 +62,8 @@ class Entry:
 
     stem: str
     input: str = ""
+    input_bytes: int = 0
+    input_modified_ns: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)
     stamp: str = ""
     """A hash of all that the outputs depend on: the input's size and times, settings, version."""
@@ -68,10 +71,14 @@ class Entry:
     summary: str = ""
     figures: Mapping[str, Any] = field(default_factory=dict)
     rows: Sequence[Mapping[str, Any]] = field(default_factory=list)
-    input_bytes: int = 0
     seconds: float = 0.0
     outputs: list[Output] = field(default_factory=list)
     earlier: list[Output] = field(default_factory=list)
+
+    def files_in(self, folder: str) -> list[Output]:
+        """Its outputs and earlier outputs that are still there, unchanged."""
+        known = {o.name: o for o in (*self.earlier, *self.outputs) if o.is_in(folder)}
+        return list(known.values())
 
     def to_line(self) -> bytes:
         return json.dumps(vars(self), separators=(",", ":")).encode() + b"\n"
@@ -104,9 +111,9 @@ class Manifest:
         self._offsets: dict[str, int] = {}
         self._line_count = 0
         self._file: BinaryIO | None = None
-        if writable and not path.exists():
-            write_bytes(path, _header_line())
-        if path.exists():
+        if writable and not os.path.exists(path):
+            write_bytes(path, _HEADER)
+        if os.path.exists(path):
             self._file = path.open("rb")
             self._index(self._file)
         self._appender = path.open("ab", buffering=0) if writable else None
@@ -114,7 +121,7 @@ class Manifest:
         self._separator = b"\n" if writable and not self._ends_in_newline() else b""
 
     def _index(self, file: BinaryIO) -> None:
-        if file.readline().strip() != _header_line().strip():
+        if file.readline().strip() != _HEADER.strip():
             file.close()
             raise SegmenterError(
                 f"{self._path}: this manifest is damaged or from a newer Segmenter; "
@@ -162,7 +169,7 @@ class Manifest:
         if self._line_count > 2 * len(self._offsets) + 100:
             with suppress(SegmenterError, OSError):
                 with atomic_write(scratch) as file:
-                    file.write(_header_line())
+                    file.write(_HEADER)
                     file.writelines(entry.to_line() for entry in self)
                 self.close()
                 scratch.replace(self._path)
@@ -170,53 +177,6 @@ class Manifest:
     def close(self) -> None:
         for file in filter(None, (self._file, self._appender)):
             file.close()
-
-
-def _header_line() -> bytes:
-    return json.dumps(_HEADER).encode() + b"\n"
-
-
-def written_files(folder: str, command: str) -> list[str]:
-    """The names of the files in `folder` that are results of `command`."""
-    manifest = Manifest(manifest_path(folder, command), writable=False)
-    names = [
-        output.name
-        for entry in manifest
-        for output in (*entry.outputs, *entry.earlier)
-        if output.is_in(folder)
-    ]
-    manifest.close()
-    return names
-
-
-class Ledger:
-    """Entries for the results of loose files, kept in the user's cache folder.
-
-    This lets a second try replace the results of the first with no clutter beside the input.
-    If the cache is lost or cannot be written, the second try asks for --force.
-    """
-
-    def __init__(self, folder: str, command: str) -> None:
-        self._cache = cache_folder() / f"written-{_HEADER['version']}"
-        self._scope = command, os.path.realpath(folder)
-        self._added: dict[str, Entry] = {}
-
-    def _path(self, stem: str) -> Path:
-        return self._cache / digest(*self._scope, stem)
-
-    def get(self, stem: str) -> Entry | None:
-        """The latest entry for `stem`."""
-        with suppress(OSError):
-            return self._added.get(stem) or Entry.from_line(self._path(stem).read_bytes())
-        return None
-
-    def add(self, entry: Entry) -> None:
-        """Store `entry`, if that can be done."""
-        self._added[entry.stem] = entry
-        if PARTIAL_SUFFIX in self._scope[1]:  # a folder on the way to stdout, soon gone
-            return
-        with suppress(SegmenterError):
-            write_bytes(self._path(entry.stem), entry.to_line())
 
 
 def digest(*values: Any) -> str:

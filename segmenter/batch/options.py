@@ -13,7 +13,9 @@ class RunOptions(Options):
         None, File(), "Where results go. Without it, beside the input.", short="-o"
     )
     force: bool = option(
-        False, Switch(), "Redo what is up to date, and replace files that Segmenter did not write."
+        False,
+        Switch(),
+        "Redo what is up to date, and replace any file in a result's way, even its own input.",
     )
     report: bool = option(False, Switch(), "Also write an HTML page with charts and pictures.")
     include: tuple[str, ...] = option(

@@ -5,6 +5,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 from ..errors import SegmenterError, UsageError
@@ -40,7 +41,7 @@ class Plan:
         if not inputs:
             raise UsageError("name a file or a folder")
         folders = [path for path in inputs if os.path.isdir(path)]
-        files = [Item(path, os.path.basename(path)) for path in inputs if not os.path.isdir(path)]
+        files = self._walk.loose([path for path in inputs if not os.path.isdir(path)])
         if options.output is None:
             destinations = [*map(self._beside_folder, folders), *self._beside_files(files)]
         elif self._names_a_file(options.output, one_input=len(inputs) == len(files) == 1):
@@ -138,9 +139,14 @@ class Plan:
 
 def _distinct_names(paths: list[str]) -> dict[str, str]:
     """The last part of each path, or as many parts as tell `day1/a.tif` from `day2/a.tif`."""
-    parts = {path: os.path.splitdrive(os.path.abspath(path))[1].split(os.sep)[1:] for path in paths}
+    parts = {path: _parts(PurePath(os.path.abspath(path))) for path in paths}
     for depth in range(1, max(map(len, parts.values())) + 1):
         names = {path: "/".join(parts[path][-depth:]) for path in paths}
         if len(set(names.values())) == len(paths):
             break
     return names
+
+
+def _parts(path: PurePath) -> list[str]:
+    """Names for each level of an absolute path. A root has one too, or it would lead out of -o."""
+    return ["".join(filter(str.isalnum, path.anchor)) or "root", *path.parts[1:]]

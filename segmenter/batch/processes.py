@@ -13,17 +13,20 @@ import sys
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any
+from typing import IO, Any
 
 from ..errors import Cancelled
+from ..progress import Watcher, announce_compiling, watching
 from ..threads import thread_limit
 from .job import Job, Task
-from .work import Failure, Step, attempt
+from .work import CRASHED, Action, Failure, attempt
 
 _START = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # the parent hears Ctrl-C
     f"sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 )
+_COMPILING = ...
+"""What a child sends, ahead of its reply, before each kernel that it must compile."""
 
 
 class WorkerProcess:
@@ -35,7 +38,7 @@ class WorkerProcess:
         self._job: Job[Any] | None = None
         self._starting = threading.Lock()
 
-    def attempt(self, step: Step, job: Job[Any], task: Task, threads: int) -> Any:
+    def attempt(self, action: Action, job: Job[Any], task: Task, threads: int) -> Any:
         """`work.attempt` in the child, on `threads` threads."""
         with self._starting:
             if self._closed.is_set():
@@ -50,14 +53,16 @@ class WorkerProcess:
         assert child.stdin is not None and child.stdout is not None
         try:
             # A fitted job can be large, so it is sent once.
-            pickle.dump((step, None if job is self._job else job, task, threads), child.stdin)
+            pickle.dump((action, None if job is self._job else job, task, threads), child.stdin)
             child.stdin.flush()
             self._job = job
-            return pickle.load(child.stdout)
+            while (reply := pickle.load(child.stdout)) is _COMPILING:
+                announce_compiling()
+            return reply
         except (OSError, EOFError, pickle.UnpicklingError):
             self.stop()
             return Failure(
-                f"the process that was working on it ended ({_ending(child.returncode)}); "
+                f"{CRASHED} ({_ending(child.returncode)}); "
                 "the file may be damaged, or too large for the memory"
             )
 
@@ -75,25 +80,39 @@ def _ending(status: int) -> str:
     return signal.strsignal(-status) or "" if status < 0 else f"status {status}"
 
 
+def _taken_over(descriptor: int, mode: str) -> IO[bytes]:
+    """A standard stream under another number, where libraries cannot reach it.
+
+    One that prints would garble the replies, and on Windows one that looks at stdin while it loads
+    would wait for the thread that is reading there.
+    """
+    stream = os.fdopen(os.dup(descriptor), mode)
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    return stream
+
+
 def serve() -> None:
     """The child's end."""
     gc.set_threshold(100_000)  # importing numba makes a great many objects and no garbage
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not garble them
+    incoming, replies = _taken_over(0, "rb"), _taken_over(1, "wb")
     requests: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
-                requests.put(pickle.load(sys.stdin.buffer))
+                requests.put(pickle.load(incoming))
         finally:  # the pipe closed, so the parent is gone
             os._exit(1)
 
+    def reply(value: Any) -> None:
+        replies.write(pickle.dumps(value))
+        replies.flush()
+
     threading.Thread(target=listen, daemon=True).start()
     job: Any = None
-    while True:
-        step, new_job, task, threads = requests.get()
-        job = new_job or job
-        with thread_limit(threads):
-            pickle.dump(attempt(step, job, task), replies)
-        replies.flush()
+    with watching(Watcher(compiling=lambda: reply(_COMPILING))):
+        while True:
+            action, new_job, task, threads = requests.get()
+            job = new_job or job
+            with thread_limit(threads):
+                reply(attempt(action, job, task))

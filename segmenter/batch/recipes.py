@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -62,7 +63,8 @@ def save_recipe(path: str | os.PathLike[str], command: str, options: Options) ->
 def load_recipe(path: str | os.PathLike[str]) -> Recipe:
     """Read and check a recipe."""
     try:
-        return _checked(json.loads(Path(path).read_bytes()), Path(path).parent)
+        content = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats)
+        return _checked(content, Path(path).parent)
     except OSError as error:
         raise UsageError(f"{path}: cannot read it: {error.strerror}") from error
     except UsageError as error:
@@ -71,6 +73,13 @@ def load_recipe(path: str | os.PathLike[str]) -> Recipe:
         raise UsageError(f"{path}: it is not UTF-8 text; save it as that") from None
     except ValueError as error:
         raise UsageError(f"{path}: it is not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise UsageError(f"{key!r} is given {count} times; keep one")
+    return dict(pairs)
 
 
 def _checked(content: Any, folder: Path) -> Recipe:
@@ -90,10 +99,14 @@ def _checked(content: Any, folder: Path) -> Recipe:
     kinds = {entry.name: entry.kind for entry in declared(options_type)}
     reject_unknown(settings, kinds)
     for name, value in settings.items():
+        if is_output(name):
+            raise UsageError(f"{name} names an output, which a recipe does not hold; use the flag")
         if isinstance(kinds[name], File) and value is not None:
             if not isinstance(value, str):
                 raise UsageError(f"{name} must be the name of a file, not {value!r}")
-            if os.path.exists(folder / value):
-                settings[name] = os.path.normpath(folder / value)
+            # Some values, such as a list of colours, name no file. One that is missing from beside
+            # the recipe must not be taken from the working folder.
+            if os.path.exists(path := os.path.normpath(folder / value)) or os.path.exists(value):
+                settings[name] = path
     options_type.from_settings(settings)
     return Recipe(command, settings)

@@ -59,6 +59,7 @@ class Summary:
     tables: list[Path] = field(default_factory=list)
     reports: list[Path] = field(default_factory=list)
     shared_outputs: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """Why a table or a report could not be written."""
 

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import io
-import itertools
 import os
 import pickle
 import time
@@ -23,9 +22,10 @@ from .manifest import Entry, digest
 from .options import RunOptions
 from .plan import Plan
 from .record import DONE, DUE, FAILED, UP_TO_DATE, Record, Summary, plain
-from .steps import Step, stamped_steps
+from .steps import Step, sharing_a_fit, stamped_steps
+from .units import counted
 from .walk import Item
-from .work import Failure, Product
+from .work import CRASHED, Failure, Product
 from .workers import LocalWorkers, Workers
 
 
@@ -41,6 +41,7 @@ class Run:
         thumbnails: bool = False,
     ) -> None:
         self.options = options or RunOptions()
+        self._typed_job = job  # a report may be passed on, so it shows no more of a path than that
         self.job = dataclasses.replace(
             job, options=dataclasses.replace(job.options, **absolute_files(job.options))
         )
@@ -64,10 +65,17 @@ class Run:
         with ExitStack() as stack:
             for folder in self._folders:
                 stack.enter_context(folder.opened(writable=False))
-            for folder, item, stamp, _ in stamped_steps(self.job, self._folders):
+            steps = stamped_steps(self.job, self._folders)
+            if self.job.shared:
+                readable = [step for step in steps if not step.item.problem]
+                fit = [step for step in readable if not _failure(step)]
+                stamped = dict(zip(fit, sharing_a_fit(fit, len(readable)), strict=True))
+                steps = [stamped.get(step, step) for step in steps]
+            for step in steps:
+                folder, item = step.folder, step.item
                 if item.problem:
                     yield folder.record(item, Entry(stem=item.stem, error=item.problem), FAILED)
-                elif entry := folder.current(item.stem, stamp):
+                elif entry := folder.result_for(self._entry(step)):
                     yield folder.record(item, entry, UP_TO_DATE)
                 else:
                     suffix = folder.destination.extension or (*self.job.extensions, ".*")[0]
@@ -94,12 +102,17 @@ class Run:
             workers.require_visible(self._folders[0].destination.items[0].source)
             workers.require_visible(self._folders[0].staging)
             self._reported = set(filter(self._gets_report, self._folders))
+            workers.expect_crashes = any(folder.was_cut_off for folder in self._folders)
 
-            steps = stamped_steps(self.job, self._folders)
-            due = self._skip_current(steps, workers)
+            steps = []
+            for step in stamped_steps(self.job, self._folders):
+                if step.item.problem:
+                    self._fail(step, Failure(step.item.problem))
+                else:
+                    steps.append(step)
             if self.job.shared:
-                self._process(*self._fit(steps, due, workers), workers)
-            elif due:
+                self._process(*self._fit(steps, workers), workers)
+            elif due := self._skip_current(steps, workers):
                 self._process(self._prepared, due, workers)
             for folder in self._folders:
                 self._describe(folder)
@@ -129,7 +142,7 @@ class Run:
         return self.options.report and self.job.own_report and not folder.destination.resumable
 
     def _task(self, step: Step) -> Task:
-        folder, item, stamp, _ = step
+        folder, item, stamp, *_ = step
         pictured = self._wants_thumbnails(folder)
         return Task(
             source=Path(os.path.abspath(item.source)),
@@ -151,10 +164,8 @@ class Run:
         due, unpictured = [], []
         for step in steps:
             checkpoint()
-            folder, item, stamp, _ = step
-            if item.problem:
-                self._fail(step, Failure(item.problem))
-            elif not (entry := folder.current(item.stem, stamp)):
+            folder, item, stamp, *_ = step
+            if not (entry := folder.result_for(self._entry(step))):
                 due.append(step)
             elif self._wants_thumbnails(folder) and not (
                 folder.thumbnail_path(item.stem, stamp).exists()
@@ -170,55 +181,55 @@ class Run:
                     task.outputs[name.removeprefix(stem)] = Path(step.folder.path, name).absolute()
             return task
 
-        tasks = map(finished_task, unpictured)
-        for index, _ in workers.map(work.illustrate, self.job, tasks, len(unpictured)):
-            step = unpictured[index]
+        for step, _ in _mapped(workers, work.illustrate, self.job, unpictured, finished_task):
             self._settle(step, step.folder.entry(step.item.stem), UP_TO_DATE)
         return due
 
-    def _fit(
-        self, steps: list[Step], due: list[Step], workers: Workers
-    ) -> tuple[Job[Any], list[Step]]:
-        """The job fitted on all inputs, and those of `due` that could be read."""
-        folder, stem, stamp = self._folders[0], f"{self.job.command}-shared", steps[0].stamp
-        steps = [step for step in steps if not step.item.problem]
+    def _fit(self, steps: list[Step], workers: Workers) -> tuple[Job[Any], list[Step]]:
+        """The job fitted on all the inputs that can be read, and those of them that are due.
+
+        Stamps depend on which those are, so the results of two fits never stand side by side.
+        """
+        folder, stem = self._folders[0], f"{self.job.command}-shared"
         samples: dict[Step, Any] = {}
-        counts = itertools.count(1)
+        left_out: set[Step] = set()
 
-        def sample(some: list[Step], on_failure: Callable[[Step, Failure], None]) -> None:
-            step, tasks = partial(work.sample, len(steps)), map(self._task, some)
-            for index, value in workers.map(step, self._prepared, tasks, len(some)) if some else ():
-                checkpoint("sampling", next(counts) / len(steps))
+        def sample(some: list[Step], settings_are_sound: bool) -> list[Step]:
+            action = partial(work.sample, len(steps))
+            job = self._prepared if some else self.job
+            for step, value in _mapped(workers, action, job, some, self._task):
                 if isinstance(value, Failure):
-                    on_failure(some[index], value)
+                    self._fail(step, value, settings_are_sound or bool(samples))
+                    left_out.add(step)
                 else:
-                    samples[some[index]] = value
+                    samples[step] = value
+                checkpoint("sampling", (len(samples) + len(left_out)) / len(steps))
+            return sharing_a_fit([step for step in steps if step not in left_out], len(steps))
 
-        # Those that are due go first: if they are only last time's failures, no fit is needed.
-        sample(due, lambda step, failure: self._fail(step, failure, any_good=bool(samples)))
-        if not samples and (folder.current(stem, stamp) or not self._summary.up_to_date):
+        # Last time's failures go first: if they fail again, the last fit may stand.
+        fitted = sample(list(filter(_failure, steps)), settings_are_sound=True)
+        if not fitted or (
+            folder.current(stem, fitted[0].stamp)
+            and all(step.folder.result_for(self._entry(step)) for step in fitted)
+        ):
+            return self.job, self._skip_current(fitted, workers)
+        rest = [step for step in steps if step not in samples and step not in left_out]
+        if not (fitted := sample(rest, settings_are_sound=False)):
             return self.job, []
-        sampled = set(due)
-        sample([step for step in steps if step not in sampled], self._stop)
 
         checkpoint("fitting")
         task = folder.own_task()
         with thread_limit(self.options.jobs):
             job = self._prepared.fit(sorted(samples.values(), key=_content_hash), task)
-        self._summary.shared_outputs = folder.commit_own(stem, task, stamp)
-        return job, [step for step in due if step in samples]
-
-    def _stop(self, step: Step, failure: Failure) -> None:
-        """A fit without an input that was in it before would not match the results that stand."""
-        raise SegmenterError(step.folder.unstaged(failure.message, step.item))
+        self._summary.shared_outputs = folder.commit_own(stem, task, fitted[0].stamp)
+        return job, self._skip_current(fitted, workers)
 
     def _process(self, job: Job[Any], due: list[Step], workers: Workers) -> None:
-        for index, value in workers.map(work.process, job, map(self._task, due), len(due)):
-            step = due[index]
+        for step, value in _mapped(workers, work.process, job, due, self._task):
             if isinstance(value, Product):
                 try:
                     entry = step.folder.commit(self._entry(step), value)
-                except SegmenterError as error:
+                except (SegmenterError, OSError) as error:
                     value = Failure.of(error)
                 else:
                     self._settle(step, entry, DONE)
@@ -232,9 +243,10 @@ class Run:
             settings=self._settings,
             stamp=step.stamp,
             input_bytes=step.input_bytes,
+            input_modified_ns=step.input_modified_ns,
         )
 
-    def _fail(self, step: Step, failure: Failure, any_good: bool = False) -> None:
+    def _fail(self, step: Step, failure: Failure, settings_are_sound: bool = False) -> None:
         """Record a failure, or raise it if every other input would meet it too."""
         folder, item = step.folder, step.item
         message = folder.unstaged(failure.message, item)
@@ -243,7 +255,8 @@ class Run:
                 f"{folder.path or os.curdir}: the disk is full; make room, then run the same "
                 "command again to go on from here"
             )
-        if failure.wrong_usage and not (any_good or self._summary.done or self._summary.up_to_date):
+        served = settings_are_sound or self._summary.done or self._summary.up_to_date
+        if failure.wrong_usage and not served:
             raise UsageError(message)
         entry = dataclasses.replace(
             self._entry(step), error=message.removeprefix(f"{item.source}: ")
@@ -272,6 +285,11 @@ class Run:
                 self._summary.errors.append(folder.unstaged(str(error), Item(stem, stem, stem)))
                 return []
 
+        if folder.leftovers:
+            self._summary.notes.append(
+                f"{counted(len(folder.leftovers), 'file')} from a run with other settings, such as "
+                f"{min(folder.leftovers)}, stayed as before and may not match the new results"
+            )
         if folder.destination.resumable:
             from .table import write_table
 
@@ -281,10 +299,30 @@ class Run:
             from .report import write_report
 
             checkpoint("report")
-            report = partial(write_report, job=self.job, records=records(True), folder=folder.path)
+            report = partial(
+                write_report, job=self._typed_job, records=records(True), folder=folder.path
+            )
             alone = len(items) == 1 and not folder.destination.resumable
             stem = f"{items[0].stem}.report" if alone else f"{command}-report"
             self._summary.reports += write(stem, ".html", report)
+
+
+def _failure(step: Step) -> str:
+    return step.folder.failure(step.item.stem, step.stamp)
+
+
+def _mapped(
+    workers: Workers,
+    action: work.Action,
+    job: Job[Any],
+    steps: list[Step],
+    task: Callable[[Step], Task],
+) -> Iterator[tuple[Step, Any]]:
+    """Each step with the value of `action`, or its `Failure`, as they end."""
+    if steps:
+        workers.expect_crashes |= any(_failure(step).startswith(CRASHED) for step in steps)
+        for index, value in workers.map(action, job, map(task, steps), len(steps)):
+            yield steps[index], value
 
 
 def _content_hash(sample: Any) -> bytes:

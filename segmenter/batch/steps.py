@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import __version__
 from ..progress import checkpoint
-from .folder import OutputFolder
+from .folder import OutputFolder, identity
 from .job import Job, Task
 from .manifest import digest
 from .record import plain
@@ -22,42 +22,45 @@ class Step(NamedTuple):
     item: Item
     stamp: str
     input_bytes: int
+    input_modified_ns: int
 
 
 def stamped_steps(job: Job[Any], folders: Sequence[OutputFolder]) -> list[Step]:
-    """A step for every input. No file is opened."""
+    """A step for every input. It opens no file, and tells the folders which ones the run reads."""
     settings = digest(__version__, plain(job.options.changed()))
-    steps = []
+    steps, being_read = [], set()
+
+    def state(status: os.stat_result) -> tuple[int, ...]:
+        """What changes whenever a file does, even if its modification time is put back."""
+        being_read.add(identity(status))
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
     for folder in folders:
+        folder.being_read = being_read
         for item in folder.destination.items:
             checkpoint()
-            item, state = _inspected(item)
-            others = job.reads(Task(Path(item.source), item.name, folder.staging))
-            stamp = digest(settings, item.name, state, [_state_of(path) for path in others])
-            steps.append(Step(folder, item, stamp, state[0] if state else 0))
-    if job.shared:  # every result depends on every input
-        everything = digest(sorted(step.stamp for step in steps))
-        steps = [step._replace(stamp=everything) for step in steps]
+            item, status = _inspected(item)
+            own = state(status) if status else (0, 0)
+            paths = job.reads(Task(Path(item.source), item.name, folder.staging))
+            others = [state(os.stat(path)) for path in paths if os.path.exists(path)]
+            steps.append(Step(folder, item, digest(settings, item.name, own, others), *own[:2]))
     return steps
 
 
-def _state(status: os.stat_result) -> tuple[int, ...]:
-    """What changes whenever a file does, even if its modification time is put back."""
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def sharing_a_fit(steps: Sequence[Step], total: int) -> list[Step]:
+    """The steps of those, of `total` inputs, that go into a fit. Each depends on them all."""
+    everything = digest(total, sorted(step.stamp for step in steps))
+    return [step._replace(stamp=everything) for step in steps]
 
 
-def _state_of(path: str | Path) -> tuple[int, ...]:
-    return _state(os.stat(path)) if os.path.exists(path) else ()
-
-
-def _inspected(item: Item) -> tuple[Item, tuple[int, ...]]:
-    """The item with any problem that shows without opening it, and its state."""
+def _inspected(item: Item) -> tuple[Item, os.stat_result | None]:
+    """The item with any problem that shows without opening it, and its status."""
     try:
         status = os.stat(item.source)
     except OSError as error:
         gone = isinstance(error, FileNotFoundError)
         problem = "there is no such file or folder" if gone else f"cannot read it: {error.strerror}"
-        return item._replace(problem=item.problem or problem), ()
+        return item._replace(problem=item.problem or problem), None
     if not (stat.S_ISREG(status.st_mode) or item.problem):  # opening a pipe could wait for ever
         item = item._replace(problem="it is not an ordinary file; to read a pipe, use -")
-    return item, _state(status)
+    return item, status

@@ -8,12 +8,16 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import chain
 from typing import NamedTuple
 
 from ..progress import checkpoint
-from .manifest import written_files
+from .ledger import Ledger
+from .manifest import Manifest, manifest_path
+from .units import counted
 
 # Folders in which archivers and file servers keep their own copies of pictures.
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
@@ -40,36 +44,49 @@ class Walk:
     exclude: Sequence[str] = ()
     command: str = ""
     """The command whose earlier results are not inputs."""
+    _results: int = 0
     _loops: list[str] = field(default_factory=list)
     _other_types: Counter[str] = field(default_factory=Counter)
 
     def items(self, folder: str, prefix: str = "", output: str | None = None) -> Iterator[Item]:
         """The files under `folder`, named from `prefix`, but for those in the `output` folder."""
-        return self._below(folder, prefix, output and os.path.realpath(output), set(), ())
+        self._root = os.path.join(os.path.abspath(folder), "")
+        self._output = output and os.path.realpath(output)
+        return self._below(folder, prefix, set(), ())
+
+    def loose(self, paths: Sequence[str]) -> list[Item]:
+        """The files, but for the results of others among them, which a second `*.png` brings."""
+        named = {os.path.abspath(path): path for path in paths}
+        folders = set(map(os.path.dirname, named)) if len(named) > 1 else ()
+        results = {
+            os.path.join(folder, name)
+            for folder in folders
+            for name, source in _results_in(folder, self.command)
+            if source in named
+        }
+        self._results += len(results & named.keys())
+        return [Item(path, os.path.basename(path)) for k, path in named.items() if k not in results]
 
     @property
     def notes(self) -> list[str]:
         """What the user should know about files that were not taken."""
         notes = [f"{link}: not followed, as it links to a folder above it" for link in self._loops]
+        if self._results:
+            notes.append(f"Passed over {counted(self._results, 'result')} of earlier runs")
         if self._other_types:
             kinds = ", ".join(f"{n:,} {kind}" for kind, n in self._other_types.most_common(5))
             notes.append(f"Passed over files of other types: {kinds}")
         return notes
 
     def _below(
-        self,
-        folder: str,
-        prefix: str,
-        output: str | None,
-        results: set[str],
-        above: tuple[str, ...],
+        self, folder: str, prefix: str, results: set[str], above: tuple[str, ...]
     ) -> Iterator[Item]:
         checkpoint()
         real = os.path.realpath(folder)
         if real in above:
             self._loops.append(folder)
             return
-        if above and real == output:
+        if above and real == self._output:
             return
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -77,15 +94,18 @@ class Walk:
             problem = f"cannot list the folder: {error.strerror}"
             yield Item(folder, prefix.rstrip("/") or os.curdir, problem=problem)
             return
-        if self.command and (above or real == output):
-            results |= {prefix + name for name in written_files(folder, self.command)}
+        for name, source in _results_in(folder, self.command) if self.command else ():
+            if real == self._output or os.path.join(source, "").startswith(self._root):
+                results.add(prefix + name)
         for entry in entries:
             name, extension = prefix + entry.name, os.path.splitext(entry.name)[1].lower()
-            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS or name in results:
+            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
                 continue
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
                 if not matches(name, self.exclude):
-                    yield from self._below(entry.path, f"{name}/", output, results, (*above, real))
+                    yield from self._below(entry.path, f"{name}/", results, (*above, real))
+            elif name in results:
+                self._results += extension in self.extensions
             elif extension in self.extensions:
                 yield Item(entry.path, name)
             elif entry.is_symlink() and not extension and not os.path.exists(entry):
@@ -94,6 +114,17 @@ class Walk:
                 )
             elif extension not in _SYSTEM_EXTENSIONS:
                 self._other_types[extension] += 1
+
+
+def _results_in(folder: str, command: str) -> Iterator[tuple[str, str]]:
+    """The name of each result of `command` in `folder`, and the absolute path of its input.
+
+    A result that took its input's place is an input again.
+    """
+    with closing(Manifest(manifest_path(folder, command), writable=False)) as manifest:
+        for entry in chain(manifest, Ledger(folder, command)):
+            source = os.path.abspath(os.path.join(folder, entry.input))
+            yield from ((o.name, source) for o in entry.files_in(folder) if o.name != entry.input)
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:

@@ -15,7 +15,9 @@ from .job import Job, Result, Task
 from .manifest import Output
 from .record import plain
 
-Step = Callable[[Job[Any], Task], Any]
+Action = Callable[[Job[Any], Task], Any]
+
+CRASHED = "the process that was working on it ended"
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,10 @@ class Product:
         return cls(result, outputs, named_outputs, round(seconds, 4))
 
 
-def attempt(step: Step, job: Job[Any], task: Task) -> Any:
-    """What `step` returns, or a `Failure`: one bad file must not end a night's work."""
+def attempt(action: Action, job: Job[Any], task: Task) -> Any:
+    """What `action` returns, or a `Failure`: one bad file must not end a night's work."""
     try:
-        return step(job, task)
+        return action(job, task)
     except Exception as error:
         return Failure.of(error)
 
@@ -101,5 +103,5 @@ def illustrate(job: Job[Any], task: Task) -> None:
     if task.thumbnail is not None and task.outputs:
         from .thumbnails import write_thumbnail
 
-        with suppress(SegmenterError):
+        with suppress(SegmenterError, OSError, MemoryError):
             write_thumbnail(task, *job.pictures(task, task.outputs))

@@ -1,8 +1,8 @@
 """Runs tasks on this machine's cores.
 
-Each core has a lane: a thread that takes tasks in turn. Threads start at once and share the loaded
-kernels, which is best for a short run. When they leave cores idle by queueing for the interpreter
-lock, or the run will be long, each lane hands its tasks to a process of its own.
+Each core has a lane: a thread that takes tasks in turn. For a few files the lanes do the work
+themselves, as they start at once and share the loaded kernels. For many, each hands its tasks to a
+process of its own, so that none queues for the interpreter lock and a crash costs one file.
 """
 
 import threading
@@ -19,20 +19,23 @@ from ..progress import Watcher, announce_compiling, checkpoint, watching
 from ..threads import core_count, thread_limit
 from .job import Job, Task
 from .memory import MemoryGate, default_budget, memory_needed
-from .work import Failure, Step, attempt
+from .work import Action, Failure, attempt
 
 if TYPE_CHECKING:
     from .processes import WorkerProcess
 
 _POLL_SECONDS = 0.05
-_PROCESS_START_SECONDS = 0.7
-"""About what it costs to import numba and load a job's kernels."""
-_CRASH_INSURANCE = 0.03
-"""The share of a run worth paying so that a decoder's crash costs one file, not the rest."""
+_MANY_TASKS = 32
+"""With fewer, threads lose less than it costs to import numba in each process."""
+_PROCESS_BYTES = 150_000_000
+"""What a process takes before it reads an image."""
 
 
 class Workers:
-    """Runs a step on many tasks, taking only as many at a time as keep it busy."""
+    """Runs an action on many tasks, taking only as many at a time as keep it busy."""
+
+    expect_crashes = False
+    """Whether even a few tasks must be kept out of this process."""
 
     def __init__(self) -> None:
         self._finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
@@ -44,10 +47,10 @@ class Workers:
         self.close()
 
     def map(
-        self, step: Step, job: Job[Any], tasks: Iterable[Task], count: int
+        self, action: Action, job: Job[Any], tasks: Iterable[Task], count: int
     ) -> Iterator[tuple[int, Any]]:
         """Each of `count` tasks' position, and its value or `Failure`, as the tasks end."""
-        self._begin(step, job, count)
+        self._begin(action, job, count)
         waiting = enumerate(tasks)
         submitted = 0
         for done in range(count):
@@ -64,7 +67,7 @@ class Workers:
     def require_visible(self, path: str | Path) -> None:
         """Raise a `SegmenterError` if a path that exists here is missing where the work is done."""
 
-    def _begin(self, step: Step, job: Job[Any], count: int) -> None:
+    def _begin(self, action: Action, job: Job[Any], count: int) -> None:
         raise NotImplementedError
 
     def _capacity(self) -> int:
@@ -98,19 +101,25 @@ class LocalWorkers(Workers):
         self._caller = copy_context()
         self._use_processes = False
 
-    def _begin(self, step: Step, job: Job[Any], count: int) -> None:
-        self._step, self._job, self._count, self._left = step, job, count, count
-        # Until one file is done, files run singly: the first imports modules and compiles kernels.
-        self._warm_since: tuple[float, float, int] | None = None
-        if count > 1 and self._jobs > 1:
+    def _begin(self, action: Action, job: Job[Any], count: int) -> None:
+        self._action, self._job, self._count, self._left = action, job, count, count
+        # A child could not import a job that the caller's own script defines.
+        if (count >= _MANY_TASKS or self.expect_crashes) and type(job).__module__ != "__main__":
+            self._use_processes = True
+        # On threads, files run singly until one is done, as that imports modules and loads kernels.
+        self._warm = self._use_processes
+        lanes = min(self._jobs, count)
+        if lanes > 1:
             self._gate = MemoryGate(self._memory or default_budget())
-        while len(self._lanes) < min(self._jobs, count):
+            if self._use_processes:
+                lanes = min(lanes, max(1, self._gate.budget // _PROCESS_BYTES))
+        while len(self._lanes) < lanes:
             # Daemons, so that Ctrl-C need not wait for a decoder or the compiler.
             self._lanes.append(threading.Thread(target=self._lane, name="lane", daemon=True))
             self._lanes[-1].start()
 
     def _capacity(self) -> int:
-        return 3 * self._jobs if self._warm_since else 1
+        return 3 * self._jobs if self._warm else 1
 
     def _submit(self, index: int, task: Task) -> None:
         self._waiting.put((index, task))
@@ -119,24 +128,8 @@ class LocalWorkers(Workers):
         if isinstance(value, BaseException):
             raise value
         self._left -= 1
-        if self._warm_since:
-            # A child could not import a job that the caller's own script defines.
-            if type(self._job).__module__ != "__main__":
-                self._use_processes = self._use_processes or self._processes_would_pay()
-        elif not isinstance(value, Failure):
-            self._warm_since = time.perf_counter(), time.process_time(), self._left
+        self._warm = self._warm or not isinstance(value, Failure)
         return value
-
-    def _processes_would_pay(self) -> bool:
-        assert self._warm_since is not None
-        started, cpu_started, left_then = self._warm_since
-        elapsed, done = time.perf_counter() - started, left_then - self._left
-        if elapsed < _PROCESS_START_SECONDS / 2 or done < 2 * self._jobs:
-            return False
-        cores = min(self._jobs, core_count())
-        idle = 1 - (time.process_time() - cpu_started) / (elapsed * cores)
-        seconds_left = elapsed / done * self._left
-        return seconds_left * max(idle, _CRASH_INSURANCE) > _PROCESS_START_SECONDS
 
     def _lane(self) -> None:
         process = None
@@ -168,19 +161,20 @@ class LocalWorkers(Workers):
         return process
 
     def _run(self, task: Task, process: "WorkerProcess | None") -> Any:
-        if self._gate is None or not self._warm_since:
-            return self._call(task, process, self._jobs)
-        needed = memory_needed(self._job, task)
-        with self._gate.admitting(needed):
-            at_once = min(self._jobs, self._left, self._gate.budget // max(needed, 1))
-            return self._call(task, process, self._jobs // max(at_once, 1))
+        def call(action: Action, threads: int) -> Any:
+            checkpoint()
+            if process is not None:
+                return process.attempt(action, self._job, task, threads)
+            with thread_limit(threads):
+                return attempt(action, self._job, task)
 
-    def _call(self, task: Task, process: "WorkerProcess | None", threads: int) -> Any:
-        checkpoint()
-        if process is not None:
-            return process.attempt(self._step, self._job, task, threads)
-        with thread_limit(threads):
-            return attempt(self._step, self._job, task)
+        if self._gate is None or not self._warm:
+            return call(self._action, self._jobs)
+        if isinstance(needed := call(memory_needed, 1), Failure):
+            return needed
+        with self._gate.admitting(needed):
+            at_once = min(len(self._lanes), self._left, self._gate.budget // max(needed, 1))
+            return call(self._action, self._jobs // max(at_once, 1))
 
     def close(self) -> None:
         self._closed.set()

@@ -118,6 +118,7 @@ def _score(original: Item, copy: Item, max_pixels: int) -> Scores:
     error = _average(errors)
     return {
         "input": original.source,
+        "status": "done",
         "copy": copy.source,
         "identical": error == 0,
         "psnr": -10 * math.log10(error) if error else math.inf,

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
             status = 1
             continue
         if arguments.json:
-            terminal.print_json({"input": item.source, **facts})
+            terminal.print_json({"input": item.source, "status": "done", **facts})
         elif len(items) == 1:
             terminal.say(item.source)
             terminal.print_fields(_fields(facts))

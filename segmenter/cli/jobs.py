@@ -16,7 +16,7 @@ from ..batch.units import counted, format_change, format_duration
 from ..errors import UsageError
 from ..options import Options, declared
 from . import flags, terminal
-from .streams import Streams
+from .streams import STREAM, streams_as_files
 
 if TYPE_CHECKING:
     from ..batch.run import Run
@@ -71,26 +71,30 @@ def run_job(
             return 0
         raise UsageError(f"name a file or a folder; see `segmenter {job.command} --help`")
 
-    with Streams(job, flags.expanded(arguments.inputs), options) as streams:
-        run = Run(job, streams.inputs, streams.options)
+    inputs = flags.expanded(arguments.inputs)
+    with streams_as_files(job, inputs, options) as (inputs, options, deliver):
+        run = Run(job, inputs, options)
         if not arguments.quiet:
             for note in run.plan.notes:
                 terminal.note(note)
         printer = _Printer(run, arguments, show)
         if arguments.dry_run:
             return printer.preview()
-        summary = printer.execute(streams.deliver)
+        summary = printer.execute(deliver)
     return 1 if summary.failed or summary.errors else 0
 
 
 def _save_recipe(path: str, job: Job[Any], force: bool) -> None:
-    if os.path.lexists(path) and not force:
+    if os.path.isfile(path) and not force:
         try:
-            load_recipe(path)
+            command = load_recipe(path).command
         except UsageError:
+            command = ""
+        if command != job.command:
             raise UsageError(
-                f"{path} exists, and is not a recipe; choose another name, or add --force"
-            ) from None
+                f"{path} exists, and is not a recipe for {job.command}; "
+                "choose another name, or add --force"
+            )
     save_recipe(path, job.command, job.options)
 
 
@@ -141,15 +145,17 @@ class _Printer:
 
     def _print(self, record: Record) -> None:
         alone = self.run.total == 1
+        name = "stdin" if record.input == STREAM else record.input
         if record.status == FAILED:
-            terminal.error(f"{record.input}: {record.error}")
+            terminal.error(f"{name}: {record.error}")
         if self.arguments.json:
             terminal.print_json(record.as_json())
         elif not self.arguments.quiet and (record.status == DONE or (alone and not record.error)):
             sizes = format_change(record.input_bytes, record.output_bytes)
             details = ", ".join(filter(None, (self.run.job.shrinks * sizes, record.summary)))
-            arrow = f" -> {_listed(list(record.outputs))}" if alone and record.outputs else ""
-            terminal.say(f"{record.input}{arrow}: {details}")
+            outputs = ["stdout" if path == STREAM else path for path in record.outputs]
+            arrow = f" -> {_listed(outputs)}" if alone and outputs else ""
+            terminal.say(f"{name}{arrow}: {details}")
             if alone and self.show:
                 self.show(record)
 
@@ -168,6 +174,8 @@ class _Printer:
         for title, paths in (*written, ("Report", summary.reports)):
             for path in paths:
                 self._note(f"{title}: {path}")
+        for note in summary.notes:
+            self._note(note)
         for message in summary.errors:
             terminal.error(message)
 

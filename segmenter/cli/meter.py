@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..batch.units import format_duration
+from ..errors import SegmenterError
+from ..files import cache_folder, write_bytes
 from ..progress import Watcher, watching
 from . import terminal
 
@@ -39,7 +41,7 @@ class Meter:
     def _say_compiling(self) -> None:
         if not (self._said_compiling or self._quiet):
             self._said_compiling = True
-            terminal.note("Compiling for this computer. That takes some seconds, this time only.")
+            terminal.note(f"Compiling for this computer. That takes some seconds, {_how_often()}")
 
     def _show_stage(self, stage: str, fraction: float) -> None:
         if self._is_due():
@@ -69,3 +71,14 @@ class Meter:
         bar = (full * round(_BAR_WIDTH * min(fraction, 1))).ljust(_BAR_WIDTH, empty)
         self._line = f"{bar} {text}"[: shutil.get_terminal_size().columns - 1]
         terminal.show_status(self._line)
+
+
+def _how_often() -> str:
+    try:
+        write_bytes(cache_folder() / "writable", b"")
+    except SegmenterError:
+        return (
+            f"on every run, as {cache_folder()} cannot be written; "
+            "name a folder that can in SEGMENTER_CACHE."
+        )
+    return "this time only."

@@ -3,12 +3,13 @@
 File and class names are other people's text, so control characters are shown, never obeyed.
 """
 
+import errno
 import os
 import re
 import sys
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, BinaryIO, TextIO
 
@@ -57,7 +58,9 @@ def _ignoring_closed_pipe(stream: TextIO | BinaryIO) -> Iterator[None]:
     try:
         yield
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -156,8 +159,13 @@ def _patch(cell: Any) -> str:
 
 
 @contextmanager
-def stdout_for_data() -> Iterator[BinaryIO]:
-    """Standard output for a file's bytes. Meanwhile, results are printed on stderr."""
-    data = sys.stdout.buffer
-    with redirect_stdout(sys.stderr), _ignoring_closed_pipe(data):
-        yield data
+def stdout_for_data() -> Iterator[Callable[[bytes], None]]:
+    """A function that sends bytes to standard output. Meanwhile, results are printed on stderr."""
+    stream = sys.stdout.buffer
+
+    def send(data: bytes) -> None:
+        with _ignoring_closed_pipe(stream):
+            stream.write(data)
+
+    with redirect_stdout(sys.stderr):
+        yield send

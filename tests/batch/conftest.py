@@ -3,14 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from segmenter.batch import Run, RunOptions, manifest
+from segmenter.batch import Run, RunOptions, ledger
 
 
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cache = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr(manifest, "cache_folder", lambda: cache)
+    monkeypatch.setattr(ledger, "cache_folder", lambda: cache)
 
 
 @pytest.fixture

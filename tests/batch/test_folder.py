@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from segmenter.batch import manifest
+from segmenter.batch import Run, RunOptions, ledger
 from segmenter.errors import SegmenterError
 
 
@@ -45,21 +45,70 @@ def test_a_folder_is_not_replaced_by_its_own_results(make, run):
     assert Path("in/a.png").read_text() == "a"
 
 
-def test_the_result_of_another_input_is_kept_while_that_input_exists(make, run):
-    make({"monday/a.png": "m", "tuesday/a.png": "t"})
+def test_the_result_of_another_input_is_kept_even_when_that_input_is_gone(make, run):
+    make({"monday/a.png": "m", "tuesday/a.png": "tu"})
     run("monday", output="out")
     for _ in range(2):
         error = run("tuesday", output="out")["a.png"].error
         assert f"is the result for {Path('monday', 'a.png')}" in error
+        shutil.rmtree("monday", ignore_errors=True)
     assert Path("out/a.png").read_text() == "M"
-    shutil.rmtree("monday")
-    run("tuesday", output="out")
-    assert Path("out/a.png").read_text() == "T"
+
+
+def test_an_input_that_has_moved_keeps_its_results(make, run):
+    make({"in/a.png": "a"})
+    run("in", output="out")
+    Path("in").rename("moved")
+    assert run("moved", output="out", repeat=2)["a.png"].status == "done"
+    Path("moved").rename("again")
+    assert run("again", output="out", repeat=2)["a.png"].status == "up to date"
+    make({"again/a.png": "edited"})
+    assert run("again", output="out")["a.png"].status == "done"
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_result_that_the_run_reads_is_neither_replaced_nor_removed(make, run, contents, force):
+    make({"a.png": "a"})
+    run("a.png", output="out", masks=3)
+    reading = {"output": "out", "model": "out/a.mask-2.png", "force": force}
+    assert "is a file that this run reads" in run("a.png", masks=2, **reading)["a.png"].error
+    run("a.png", masks=1, **reading)
+    assert sorted(contents("out")) == ["a.mask-1.png", "a.mask-2.png", "a.png"]
+
+
+def test_a_result_that_took_its_inputs_place_is_an_input_again(make, run):
+    make({"in/a.png": "a"})
+    run("in", output="in", force=True)
+    make({"in/a.jpg": "new"})
+    assert set(run("in", output="in", force=True)) == {"a.png", "a.jpg"}
+    assert Path("in/a.png").read_text() == "A"
+
+
+def test_a_picture_in_a_new_format_replaces_the_old_and_other_leftovers_are_named(make, run, toy):
+    make({"in/a.png": "gif"})
+    run("in", output="out", masks=1)
+    assert Path("out/a.gif").exists()
+    make({"in/a.png": "a"})
+    summary = Run(toy.ToyJob(toy.ToyOptions()), ["in"], RunOptions(output="out")).execute()
+    assert sorted(path.name for path in Path("out").glob("a.*")) == ["a.mask-1.png", "a.png"]
+    assert f"such as {Path('out', 'a.mask-1.png')}" in summary.notes[0]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs POSIX permissions and named pipes")
+def test_force_keeps_a_private_file_private_and_replaces_no_pipe(make, run):
+    make({"a.png": "a", "private.png": "secret"})
+    Path("private.png").chmod(0o600)
+    os.mkfifo("pipe.png")
+    run("a.png", output="private.png", force=True)
+    assert Path("private.png").read_text() == "A"
+    assert Path("private.png").stat().st_mode & 0o777 == 0o600
+    assert "not an ordinary file" in run("a.png", output="pipe.png", force=True)["a.png"].error
+    assert Path("pipe.png").is_fifo()
 
 
 def test_a_lost_cache_only_makes_a_loose_rerun_ask_for_force(make, run, monkeypatch):
     make({"a.png": "a", "blocked": "a file where the cache should be"})
-    monkeypatch.setattr(manifest, "cache_folder", lambda: Path("blocked"))
+    monkeypatch.setattr(ledger, "cache_folder", lambda: Path("blocked"))
     assert [run("a.png")["a.png"].status for _ in range(2)] == ["done", "done"]
     assert "add --force" in run("a.png", repeat=2)["a.png"].error
 

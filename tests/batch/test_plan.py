@@ -1,9 +1,10 @@
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
 from segmenter.batch import Run, RunOptions
+from segmenter.batch.plan import _parts
 from segmenter.errors import SegmenterError, UsageError
 
 TABLE = "toy-results.csv"
@@ -96,6 +97,27 @@ def test_results_inside_the_input_folder_are_not_taken_for_inputs(make, run):
     make({"in/a.jpg": "a"})
     for output in ("in/out", "in/out", "in/other", "in", "in"):
         assert set(run("in", output=output)) == {"a.jpg"}
+
+
+def test_the_results_of_a_try_on_one_file_are_not_taken_for_inputs(make, run):
+    make({"in/a.png": "a", "in/b.png": "b"})
+    run("in/a.png")
+    assert set(run("in")) == {"a.png", "b.png"}
+    run("in/b.png", output="in/try")
+    assert set(run("in")) == set(run(*Path("in").glob("*.png"))) == {"a.png", "b.png"}
+    assert set(run("in/a-toyed.png", "in/b.png")) == {"a-toyed.png", "b.png"}
+
+
+def test_results_for_files_from_elsewhere_are_inputs(make, run):
+    make({"raw/a.png": "a"})
+    run("raw", output="site/pictures")
+    run("raw/a.png", output="site/logo.png")
+    assert set(run("site")) == {"pictures/a.png", "logo.png"}
+
+
+def test_the_roots_of_drives_get_folders_of_their_own():
+    assert _parts(PureWindowsPath("D:/")) == ["D"]
+    assert _parts(PurePosixPath("/a")) == ["root", "a"]
 
 
 def test_results_are_inputs_when_their_folder_is_named(make, run):

@@ -42,6 +42,13 @@ def test_the_files_that_a_recipe_names_travel_with_it(make):
     assert load_recipe("moved/r.json").settings == {"mask": str(Path("moved", "masks", "m.png"))}
 
 
+def test_a_file_missing_from_beside_a_recipe_is_not_taken_from_the_working_folder(make):
+    make({"study/m.png": "", "m.png": "another"})
+    save_recipe("study/r.json", "segment", SegmentOptions(mask="study/m.png"))
+    Path("study/m.png").unlink()
+    assert load_recipe("study/r.json").settings == {"mask": str(Path("study", "m.png"))}
+
+
 def test_flags_override_a_recipe_and_displace_what_they_rule_out():
     recipe = Recipe("segment", {"k": 4, "seed": 7, "connected": True})
     assert recipe.options({"k": "5"}).changed() == {"k": 5, "seed": 7, "connected": True}
@@ -60,6 +67,8 @@ def test_flags_override_a_recipe_and_displace_what_they_rule_out():
         ('"k": 4', '"k": -4', "k must be a whole number"),
         ('"k": 4', '"k": 4,', "not valid JSON: .* line 7"),
         ('"k": 4', '"mask": 4', "mask must be the name of a file"),
+        ('"k": 4', '"k": 4, "k": 5', "'k' is given 2 times"),
+        ('"k": 4', '"save_model": "../m.json"', "save_model names an output"),
         ('"version": 1', '"version": 2', "its version is 2"),
         ('"version": 1', '"version": 1, "k": 3', "'k' is out of place"),
         ('"segment"', '"os"', "its command must be one of"),

@@ -100,6 +100,16 @@ def test_a_shared_fit_is_redone_for_a_new_input_or_a_lost_model(make, run, statu
     assert set(statuses(run("in", shared=True, save_model="model.txt")).values()) == {"done"}
 
 
+def test_an_input_that_can_be_read_at_last_redoes_the_results_of_a_shared_fit(make, toy):
+    make({"in/a.png": "x", "in/b.png": "long"})
+    options = toy.ToyOptions(shared=True)
+    limited = Run(toy.ToyJob(options, max_pixels=1), ["in"])
+    assert limited.execute().failed == 1
+    assert [record.status for record in limited.preview()] == ["up to date", "due"]
+    assert Run(toy.ToyJob(options), ["in"]).execute().done == 2
+    assert "long" in Path("in-toyed/a.png").read_text()
+
+
 def test_one_saved_model_for_several_separate_fits_is_wrong_usage(make, run):
     make({"in/a.png": "x", "in/b.png": "y"})
     with pytest.raises(UsageError, match="add --shared"):
@@ -118,7 +128,7 @@ def test_a_cancelled_run_stops_its_workers_and_can_be_resumed(make, run, content
 
 @pytest.mark.parametrize("next_repeat", [2, 3])
 def test_a_kill_before_any_rename_or_entry_is_made_good(
-    make, run, contents, monkeypatch, next_repeat
+    make, run, toy, contents, monkeypatch, next_repeat
 ):
     """The folder is copied at each step of a run, as a kill there would leave it."""
     make({"in/a.png": "a", "in/b.png": "b"})
@@ -142,6 +152,7 @@ def test_a_kill_before_any_rename_or_entry_is_made_good(
         patch.setattr("segmenter.batch.workers.LocalWorkers._capacity", lambda self: 1)
         run("in", output="out", repeat=2, masks=1)
 
+    monkeypatch.setattr(toy.ToyJob, "__module__", "__main__")  # threads start sooner
     killed = list(Path().glob("killed-*"))
     assert len(killed) >= 8
     for name in killed:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import psutil
 import pytest
 
-from segmenter.batch import Run, RunOptions
-from segmenter.batch.workers import LocalWorkers
+from segmenter.batch import Run, RunOptions, workers
+from segmenter.progress import Watcher, watching
 from segmenter.threads import thread_count
 
 
 @pytest.fixture
 def in_processes(monkeypatch):
-    monkeypatch.setattr(LocalWorkers, "_processes_would_pay", lambda self: True)
+    monkeypatch.setattr(workers, "_MANY_TASKS", 1)
 
 
 def test_processes_write_what_threads_do(make, run, contents, request):
@@ -36,9 +36,23 @@ def test_a_crash_in_a_process_costs_one_file(make, run, in_processes):
     make({f"in/{number:02}.png": "crash" if number == 12 else "who" for number in range(16)})
     records = run("in", jobs=1)
     assert "the process that was working on it ended (status 9)" in records.pop("12.png").error
-    workers = {record.figures["process"] for record in records.values()} - {os.getpid()}
-    assert len(workers) == 2
-    assert not any(map(psutil.pid_exists, workers))
+    children = {record.figures["process"] for record in records.values()} - {os.getpid()}
+    assert len(children) == 2
+    assert not any(map(psutil.pid_exists, children))
+
+
+def test_a_file_that_crashed_a_run_cannot_crash_the_next(make, run, statuses):
+    make({"in/a.png": "crash", "in/b.png": "b", "in-toyed/.segmenter/partial/left": ""})
+    assert statuses(run("in", jobs=1)) == {"a.png": "failed", "b.png": "done"}
+    assert statuses(run("in", jobs=1)) == {"a.png": "failed", "b.png": "up to date"}
+
+
+def test_a_process_says_that_it_is_compiling(make, run, in_processes):
+    make({"a.png": "compile"})
+    heard = threading.Event()
+    with watching(Watcher(compiling=heard.set)):
+        assert run("a.png")["a.png"].status == "done"
+    assert heard.is_set()
 
 
 def test_a_worker_process_dies_with_its_parent(toy, make):

@@ -10,7 +10,7 @@ from segmenter.batch import Job, Result
 from segmenter.errors import SegmenterError, UsageError
 from segmenter.files import atomic_write, write_bytes
 from segmenter.options import File, Number, Options, Switch, option
-from segmenter.progress import checkpoint
+from segmenter.progress import announce_compiling, checkpoint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,8 @@ class ToyJob(Job[ToyOptions]):
 
     def process(self, task):
         text = self.sample(task, 1)
-        with atomic_write(task.output(task.extension or ".png")) as file:
+        suffix = task.extension or (".gif" if text == "gif" else ".png")
+        with atomic_write(task.output(suffix)) as file:
             file.write((self.fitted + text.upper() * self.options.repeat).encode())
             if text == "full":
                 raise OSError(errno.ENOSPC, "No space left on device")
@@ -50,6 +51,10 @@ class ToyJob(Job[ToyOptions]):
         text = task.source.read_text()
         if text == "bad":
             raise SegmenterError(f"{task.source}: it is bad")
+        if len(text) > self.max_pixels:
+            raise SegmenterError(f"{task.source}: it is over the limit")
+        if text == "compile":
+            announce_compiling()
         if text == "usage":
             raise UsageError("these settings cannot work")
         if text == "fault":

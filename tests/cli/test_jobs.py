@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -107,6 +108,15 @@ def test_a_stream_gives_the_bytes_that_a_file_does(capsysbinary, monkeypatch):
     printed = capsysbinary.readouterr()
     assert printed.out == Path("b.png").read_bytes()
     assert printed.err.startswith(b"stdin -> stdout: ")
+
+
+def test_an_image_sent_to_a_closed_pipe_ends_quietly(monkeypatch, capsys):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with io.TextIOWrapper(io.FileIO(writer, "w")) as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        assert main(["quantize", "in/a.png", "-o", "-", "-q"]) == 0
+    assert capsys.readouterr().err == ""
 
 
 def test_the_pixel_limit_is_raised_by_its_flag(capsys):
