@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ..threads import map_items
 from .model import Image, strips
 from .profiles import apply_profile
 
@@ -92,22 +93,30 @@ def over_background(samples: np.ndarray, level: float, peak: float = 255) -> np.
 def _render(image: Image, low: np.ndarray, high: np.ndarray) -> Image:
     """Map `low` to `high` onto 0 to 255, channel by channel."""
     colours = len(low)
-    scale = np.divide(255, high - low, out=np.zeros(colours), where=high > low).astype(np.float32)
+    scale = np.divide(255, high - low, out=np.zeros(colours), where=high > low)
     hues = None if colours in (1, 3) else _hues(colours)
     shown = 1 if colours == 1 else 3
     has_gaps = image.peak == 1 and bool(np.isnan(image.pixels.min()))
     has_alpha = image.has_alpha or has_gaps
     pixels = np.full((image.height, image.width, shown + has_alpha), 255, np.uint8)
-    for rows in strips(image.height, image.width):
-        values = image.colour[rows] - low.astype(np.float32)
+    # A whole row of each, as numpy is slow to broadcast along a last axis of three.
+    low, scale = (np.tile(row.astype(np.float32), (image.width, 1)) for row in (low, scale))
+
+    def render(rows: slice) -> None:
+        values = image.colour[rows] - low
         if image.alpha is not None:
             opacity = np.nan_to_num(image.alpha[rows] * np.float32(255 / image.peak))
             pixels[rows, :, -1] = np.clip(opacity + 0.5, 0, 255)
         if has_gaps:
             pixels[rows, :, -1][np.isnan(values).any(axis=2)] = 0
         with np.errstate(invalid="ignore"):  # infinity in a flat channel
-            values = np.fmin(np.fmax(values * scale, 0), 255)
+            values *= scale
+        if image.peak == 1:
+            np.fmax(values, 0, out=values)  # which, unlike clipping, leaves no NaN
+        values.clip(0, 255, out=values)
         pixels[rows, :, :shown] = (values if hues is None else values @ hues) + 0.5
+
+    map_items(render, list(strips(image.height, image.width)))
     profile = image.icc_profile if hues is None else None
     return dataclasses.replace(image, pixels=pixels, has_alpha=has_alpha, icc_profile=profile)
 

@@ -3,6 +3,7 @@
 import importlib
 import warnings
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -76,9 +77,8 @@ class EverydayDecoder:
         if info.format == "PNG" and not animated:
             pixels = upright(decode_png(self._contents()), self._orientation)
         elif info.format == "PNG" and info.dtype == "uint16":
-            frames = imagecodecs.apng_decode(self._contents())
             self._picture.seek(index + self._first)
-            pixels = upright(frames[index - info.frame_count], self._orientation)
+            pixels = upright(self._deep_frames[index - info.frame_count], self._orientation)
         elif info.dtype == "uint16":
             pixels = upright(self._deep_avif(), self._orientation)
         else:
@@ -94,6 +94,10 @@ class EverydayDecoder:
     def _contents(self) -> bytes:
         self._file.seek(0)
         return self._file.read()
+
+    @cached_property
+    def _deep_frames(self) -> np.ndarray:
+        return imagecodecs.apng_decode(self._contents())
 
     def _deep_avif(self) -> np.ndarray:
         contents = self._contents()

@@ -20,7 +20,6 @@ _SIGNATURES = {
     "JPEG": (b"\xff\xd8\xff",),
     "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "GIF": (b"GIF87a", b"GIF89a"),
-    "BMP": (b"BM",),
 }
 
 
@@ -28,6 +27,8 @@ def identify_format(head: bytes) -> str | None:
     """The format of a file that starts with these 64 bytes. Its name is no guide."""
     if head[:4] == b"RIFF" and head[8:12] == b"WEBP":
         return "WebP"
+    if head[:2] == b"BM" and not any(head[15:18]):  # a header's size, unlike text such as "BMW"
+        return "BMP"
     if head[4:8] == b"ftyp":
         brands = head[8 : int.from_bytes(head[:4])]
         if b"avif" in brands or b"avis" in brands:

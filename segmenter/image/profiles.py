@@ -10,6 +10,7 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
+from ..threads import map_items
 from .model import Image, strips
 
 _SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
@@ -124,6 +125,9 @@ def apply_profile(image: Image) -> Image:
     if profile is None or is_srgb(profile):
         return dataclasses.replace(image, icc_profile=None)
     result = dataclasses.replace(image, pixels=image.pixels.copy(), icc_profile=None)
-    for rows in strips(image.height, image.width):
+
+    def convert(rows: slice) -> None:
         result.colour[rows] = _convert(image.colour[rows], profile)
+
+    map_items(convert, list(strips(image.height, image.width)))
     return result

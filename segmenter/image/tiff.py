@@ -10,6 +10,7 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+from ..threads import thread_count
 from .calibration import MICROMETRES_IN, tiff_pixel_size
 from .model import Image, ImageInfo, PixelSize, full_scale, is_sideways, strips, upright
 from .profiles import cmyk_to_srgb, fitting_profile
@@ -62,7 +63,7 @@ class _Stack:
         chosen = tuple(slice(None) if axis in "YXCS" else next(position) for axis in self._axes)
         outer = series.ndim - self.page.ndim  # the axes that run across pages
         if self.frame_count == 1:
-            data = series.asarray()[chosen]
+            data = series.asarray(maxworkers=thread_count())[chosen]
         elif (
             series.shape[outer:] == self.page.shape and len(series) * self.page.size == series.size
         ):
@@ -232,6 +233,7 @@ def _write_hyperstack(writer: Any, frames: Sequence[Image], is_rgb: bool) -> Non
         dtype=first.pixels.dtype,
         photometric="rgb" if is_rgb else "minisblack",
         compression="zlib",
+        maxworkers=thread_count(),
         resolution=size and (1 / size.x, 1 / size.y),
         iccprofile=first.icc_profile,
         metadata=metadata,
@@ -250,6 +252,7 @@ def _write_page(writer: Any, frame: Image) -> None:
         planarconfig="contig" if frame.channels > 1 else None,
         extrasamples=extra,
         compression="zlib",
+        maxworkers=thread_count(),
         resolution=(scale / size.x, scale / size.y) if size and scale else None,
         resolutionunit="centimeter" if scale else None,
         iccprofile=frame.icc_profile,

@@ -96,6 +96,12 @@ def _differences(x: np.ndarray, y: np.ndarray, pair: "_Pair") -> np.ndarray:
     return differences
 
 
+def _shows_background(image: Image) -> bool:
+    if image.has_alpha and image.samples.shape[2] == 4 and image.peak == 255:
+        return image.pixels.view("<u4").min() < 255 << 24  # whole pixels are far quicker to scan
+    return image.alpha is not None and not image.alpha.min() >= image.peak
+
+
 class _Pair:
     """Two pictures, served as matching strips: both uint8, or both float32 on the first's scale."""
 
@@ -111,7 +117,7 @@ class _Pair:
             images = apply_profile(to_8bit(images[0])), apply_profile(to_8bit(images[1]))
         self.images = images
         self.height, self.width, self.channels = images[0].height, images[0].width, counts[-1]
-        self._clear = [i.alpha is not None and not i.alpha.min() >= i.peak for i in images]
+        self._clear = [_shows_background(image) for image in images]
         self._bytes = all(i.peak == 255 and (i.channels == 4 or not i.has_alpha) for i in images)
         self._range: float | None = None
 

@@ -106,24 +106,25 @@ def _settle(
     palette = np.append(pinned, to_colours(centres))
     colours, points = histogram.colours, histogram.points
     opaque = colours >= LEAST_OPAQUE
-    if not opaque.all():
-        # Opaque pixels may take only opaque entries, which k-means did not know.
-        labels, _ = nearest_centres(points, to_points(palette))
-        for _ in range(2):
-            means, masses = cluster_means(points, weights, labels, len(palette))
-            share = np.bincount(labels, weights * opaque, len(palette)) / np.maximum(masses, 1e-9)
-            free = (np.arange(len(palette)) >= len(pinned)) & (masses > 0)
-            snap = free & (share >= min(_OPAQUE_SNAP, share[free].max(initial=1e-9)))
-            palette[free] = to_colours(means[free])
-            palette[snap] |= LEAST_OPAQUE
-            labels, _ = nearest_entries(colours, points, palette, to_points(palette))
-        if opaque.any() and palette.max() < LEAST_OPAQUE:
+    labels, distances = nearest_centres(points, to_points(palette))
+    # Opaque pixels may take only opaque entries, which k-means did not know.
+    for _ in range(0 if opaque.all() and palette.min() >= LEAST_OPAQUE else 2):
+        means, masses = cluster_means(points, weights, labels, len(palette))
+        share = np.bincount(labels, weights * opaque, len(palette)) / np.maximum(masses, 1e-9)
+        free = (np.arange(len(palette)) >= len(pinned)) & (masses > 0)
+        snap = free & (share >= min(_OPAQUE_SNAP, share[free].max(initial=1e-9)))
+        palette[free] = to_colours(means[free])
+        palette[snap] |= LEAST_OPAQUE
+        if palette.max() < LEAST_OPAQUE and opaque.any():
             palette[-1] = colours[(weights * opaque).argmax()]
-    return palette, *nearest_entries(colours, points, palette, to_points(palette))
+        labels, distances = nearest_entries(colours, points, palette, to_points(palette))
+    return palette, labels, distances
 
 
 def _rare_colours(histogram: Histogram, distances: np.ndarray, most: int) -> np.ndarray:
     """Colours of small patches that lie far from every entry, though they add little error."""
+    if distances.max() <= _RARE_DISTANCE**2:
+        return histogram.colours[:0]
     typical = np.average(distances, weights=histogram.counts)
     limit = max(_RARE_DISTANCE**2, _RARE_RATIO**2 * typical)
     far = (distances > limit) & (histogram.colours >= LEAST_OPAQUE)

@@ -6,19 +6,22 @@ Sixteen make one vector operation, and they keep distant colours from showing as
 from typing import NamedTuple
 
 import numpy as np
+from numpy import float32 as f32
 
 from ..jit import kernel, simd
 from ..jit.simd import LANES
-from .space import LEAST_OPAQUE, to_points
+from .options import MAX_COLOURS
+from .space import CLEAR, LEAST_OPAQUE, to_points
 
 _COARSE = 0.05  # about the error of a photograph in six colours
+_TAKEN = 2**31 - 1
 
 
 class Neighbours(NamedTuple):
     """Those of an opaque entry are opaque."""
 
     colours: np.ndarray  # (n,) packed
-    centres: np.ndarray  # (n + 3, 4), so that a whole vector can be loaded from each
+    centres: np.ndarray  # four to an entry, and room to load a whole vector from the last
     entries: np.ndarray  # (n, 16) int32
     columns: np.ndarray  # (n, 4, 16): their centres
     straight: bool  # the kind of points that these are
@@ -28,17 +31,33 @@ def find_neighbours(palette: np.ndarray, error: float) -> Neighbours:
     """`error` is the palette's mean squared error, which tells how distant the colours are."""
     straight = error > _COARSE**2
     centres = to_points(palette, straight=straight)
-    distances = np.zeros((len(palette), len(palette)), np.float32)
-    for column in centres.T.copy():
-        distances += np.square(column[:, None] - column)
-    is_opaque = palette >= LEAST_OPAQUE
-    distances[np.ix_(is_opaque, ~is_opaque)] = np.inf
-    # Sorted as integers with the index in the low byte, which is quick and breaks ties.
-    keys = np.sort(distances.view(np.int32) & ~255 | np.arange(len(palette), dtype=np.int32))
-    keys = keys.take(range(LANES), axis=1, mode="wrap")
-    entries = np.where(keys < np.float32(np.inf).view(np.int32), keys, keys[:, :1]) & 255
+    entries = np.empty((len(palette), LANES), np.int32)
+    keys = np.full(MAX_COLOURS, _TAKEN, np.int32)
+    _list_nearest(palette, centres.T.copy(), keys, entries)
     columns = np.ascontiguousarray(centres[entries].transpose(0, 2, 1))
-    return Neighbours(palette, np.pad(centres, ((0, 3), (0, 0))), entries, columns, straight)
+    return Neighbours(palette, np.append(centres, np.zeros(LANES, f32)), entries, columns, straight)
+
+
+@kernel(fastmath=True, counted=False)
+def _list_nearest(
+    palette: np.ndarray, columns: np.ndarray, keys: np.ndarray, entries: np.ndarray
+) -> None:
+    """Nearest first. Where there are too few, the nearest fills the row."""
+    for entry in range(len(palette)):
+        least = LEAST_OPAQUE if palette[entry] >= LEAST_OPAQUE else CLEAR
+        for i in range(len(palette)):
+            distance = f32(0)
+            for j in range(4):
+                distance += (columns[j, i] - columns[j, entry]) ** 2
+            # As integers with the index in the low byte, distances keep their order and never tie.
+            keys[i] = f32(distance).view(np.int32) & -256 | i if palette[i] >= least else _TAKEN
+        for place in range(LANES):
+            lanes = simd.load(keys, 0)
+            for i in range(LANES, MAX_COLOURS, LANES):
+                lanes = simd.minimum(lanes, simd.load(keys, i))
+            key = simd.least(lanes)
+            entries[entry, place] = entries[entry, 0] if key == _TAKEN else key & 255
+            keys[key & 255] = _TAKEN
 
 
 @kernel(inner=True)

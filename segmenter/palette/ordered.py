@@ -53,8 +53,8 @@ def _order(
             entry = np.int64(nearest[y, x])
             along, length, missing = simd.splat(0.0), simd.splat(1e-12), f32(0)
             for j in range(4):
-                offset = points[y * width + x, j] - centres[entry, j]
-                step = simd.load(columns, (entry * 4 + j) * LANES) - centres[entry, j]
+                offset = points[y * width + x, j] - centres[4 * entry + j]
+                step = simd.load(columns, (entry * 4 + j) * LANES) - centres[4 * entry + j]
                 along, length = simd.fma(step, offset, along), simd.fma(step, step, length)
                 missing += offset * offset
             shares = simd.maximum(along / length, 0.0)

@@ -15,12 +15,12 @@ from ..image.formats import identify_format
 from ..metrics.fidelity import psnr_and_ssim
 from ..progress import checkpoint
 from .encoding import NOTE_BYTES, noted_quality_goal
-from .options import QuantizeOptions
+from .options import SUFFIXES, QuantizeOptions
 from .quantizer import Quantizer, needs_srgb, shortfall
 from .result import Quantized
 from .source import load_source
 
-_SUFFIXES = {"JPEG": ".jpg", "TIFF": ".tif"}  # the rest are named as their formats are
+_OWN_SUFFIXES = {"JPEG": ".jpg", "TIFF": ".tif"}  # the rest are named as their formats are
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,15 +45,17 @@ def shrink(
     suffix: str = "",
     *,
     max_pixels: int | None = None,
+    decoded: Image | None = None,
 ) -> Shrunk:
     """Quantize and encode, as PNG unless `suffix` or the options name a format.
 
     A file is kept, less its metadata, where the result would be no smaller or would fall below
     the least quality. A format, a colour count or colours that were named are delivered anyway.
+    A caller that has read a one-frame file already can pass it as `decoded`.
     """
     suffix = _named_suffix(suffix, options)
     source = load_source(
-        image,
+        decoded or image,
         in_srgb=needs_srgb(options) or suffix == ".gif",
         binary_alpha=suffix == ".gif",
         max_pixels=max_pixels,
@@ -106,15 +108,16 @@ def _contents(image: ImageSource) -> bytes:
 def _clean_copy(contents: bytes, suffix: str) -> tuple[bytes, str]:
     """The file less its metadata, and its suffix; nothing if it cannot be written as `suffix`."""
     format = identify_format(contents[:64]) or ""
-    own_suffix = _SUFFIXES.get(format, f".{format.lower()}")
+    own_suffix = _OWN_SUFFIXES.get(format, f".{format.lower()}")
     if not format or suffix.replace(".apng", ".png") not in ("", own_suffix):
         return b"", ""
     try:
         copy = strip_metadata(contents)
     except SegmenterError:  # what cannot be cleaned cannot be kept
         return b"", ""
-    has_note = noted_quality_goal(contents) is not None
-    has_only_note = has_note and len(contents) - len(copy) <= NOTE_BYTES
+    # Other formats are blanked in place, so that their length tells nothing of what they held.
+    may_have_note = own_suffix in SUFFIXES and 0 < len(contents) - len(copy) <= NOTE_BYTES
+    has_only_note = may_have_note and noted_quality_goal(contents) is not None
     return contents if has_only_note else copy, suffix or own_suffix
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,12 +7,7 @@ from segmenter.errors import UsageError
 from segmenter.palette import encode_palette, read_palette
 
 COLOURS = [[255, 136, 0, 255], [0, 0, 0, 255], [18, 52, 86, 255]]
-GOLDEN = {
-    ".gpl": b"GIMP Palette\nName: Segmenter\n#\n"
-    b"255 136   0\t#ff8800 75.00%\n  0   0   0\t#000000 25.00%\n",
-    ".json": b'{\n "version": 1,\n "colors": [\n  {\n   "hex": "#ff8800",\n   "share": 0.75\n  },\n'
-    b'  {\n   "hex": "#000000",\n   "share": 0.25\n  }\n ]\n}\n',
-}
+GOLDEN = Path(__file__).parent / "golden"
 
 
 @pytest.mark.parametrize(
@@ -33,6 +30,7 @@ def test_hex_colours_are_read_as_people_type_them(typed):
         "\ufeffGIMP Palette\r\nName: Café\r\nColumns: 3\r\n# 1 2 3\r\n"
         "255 136 0 Orange\r\n\r\n0\t0\t0\r\n 18 52 86 9\r\n",
         "ff8800\n000000\n123456\n",
+        "BMW orange #ff8800\nblack #000\nnavy #123456\n",
         "ff8800 # orange\n000000 # bed, 100%\n#123456 # navy\n",
         "Brand colours\n\nname;hex\nOrange 2;#ff8800\nbed;#000\n// blue\nnavy;#123456\n",
         "name,hex\nOrange,FF8800\nBlack,000000\nfad,123456\n",
@@ -83,6 +81,9 @@ def test_exports_read_back(tmp_path, suffix, channels):
     assert np.array_equal(read_palette(path)[:, :channels], palette)
 
 
-@pytest.mark.parametrize("suffix", GOLDEN)
-def test_exports_match_their_golden_files(suffix):
-    assert encode_palette(np.uint8(COLOURS[:2]), np.array([0.75, 0.25]), suffix) == GOLDEN[suffix]
+@pytest.mark.parametrize("suffix", [".gpl", ".json"])
+@pytest.mark.parametrize(("name", "opacity"), [("opaque", 255), ("translucent", 128)])
+def test_golden_files_are_written_and_read(name, opacity, suffix):
+    path, palette = GOLDEN / f"{name}{suffix}", np.uint8([COLOURS[0], [0, 0, 0, opacity]])
+    assert encode_palette(palette, np.array([0.75, 0.25]), suffix).decode() == path.read_text()
+    assert np.array_equal(read_palette(path), palette)

@@ -30,6 +30,21 @@ def test_a_file_that_would_grow_is_kept_without_its_location(geotagged, settings
     assert psnr(geotagged, shrunk.data) == np.inf
 
 
+def test_a_converted_file_that_still_has_our_note_loses_its_location_too(photo, saved):
+    tiff = saved(
+        photo, "TIFF", description="segmenter quality 60; SECRET", compression="jpeg", quality=9
+    )
+    shrunk = shrink(tiff, QuantizeOptions())
+    assert shrunk.suffix == ".tif"
+    assert b"SECRET" not in shrunk.data
+
+
+def test_a_decoded_frame_gives_the_same_file(geotagged):
+    for options in QuantizeOptions(), QuantizeOptions(colors=8):
+        spared = shrink(geotagged, options, decoded=read_image(geotagged))
+        assert spared.data == shrink(geotagged, options).data
+
+
 @pytest.mark.parametrize(
     ("settings", "suffix"),
     [({}, ".png"), ({}, ".gif"), ({"colors": 200}, ""), ({"lock": "f00"}, "")],
