@@ -2,7 +2,9 @@
 
 Each round encodes crops with the tables so far, records what the networks saw and what came next,
 and fits them to that. The tables are part of the .svq format: new ones need a new format version
-and new golden files. It needs torch, and takes a few minutes.
+and new golden files. It needs torch, and takes a few minutes. Every draw is seeded, and with torch
+2.13 on an AMD EPYC it gives the shipped tables bit for bit. Another processor or version of torch
+may round otherwise, and so give other tables.
 """
 
 import io

@@ -152,7 +152,8 @@ def code_band(
                 if not is_decoding(coder):
                     for value in band.original[y, start : start + LANES]:
                         largest = max(largest, abs(value))
-                activity = ACTIVITY_CLASSES[min(total >> 4, len(ACTIVITY_CLASSES) - 1)]
+                # The total is negative only where a damaged low band has overflowed.
+                activity = ACTIVITY_CLASSES[min(max(total >> 4, 0), len(ACTIVITY_CLASSES) - 1)]
                 at = SKIP_CELLS + 2 * activity + skipped
                 skipped = code_flag(coder, cells, at, int(largest < least_worth_coding))
             if not skipped:

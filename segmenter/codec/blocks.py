@@ -1,14 +1,14 @@
 """Blocks mode: the textbook vector quantizer. Each block becomes the index of a k-means centre."""
 
 import math
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from ..image import Image
-from .container import header_of, pack
+from ..threads import map_items
 from .coverage import split_coverage
-from .indices import encode_indexed
+from .indices import encode_indexed, expand
 from .options import DEFAULT_BLOCK, DEFAULT_CODES, MAX_CODES, CompressOptions
 from .quantizer import Quantizer, train
 from .targets import Dial, Goal, Trial, quality_goal, reach, used_range
@@ -16,7 +16,7 @@ from .targets import Dial, Goal, Trial, quality_goal, reach, used_range
 _LARGEST_FULL_SEARCH = 1024
 _CODES_FOR_TARGETS = (DEFAULT_CODES, _LARGEST_FULL_SEARCH, MAX_CODES)
 _FREE = -8  # the price of a bit, in octaves of squared 8-bit levels, that stands for none
-_SAMPLES_AT_ONCE = 1 << 21
+_SAMPLES_AT_ONCE = 1 << 19
 _TRAINING_SAMPLES = 1 << 22
 
 
@@ -39,18 +39,22 @@ class Blocks:
     """An image cut into blocks, to be stored with one quantizer after another."""
 
     def __init__(self, image: Image, mode: str, side: int, seed: int) -> None:
-        self.image, self.side = image, side
-        self.header = header_of(image, mode, has_coverage=image.has_alpha)
-        self.coverage, self.samples = split_coverage(image)
+        self.image, self.mode, self.side = image, mode, side
+        self.parts = split_coverage(image)
+        self.samples = self.parts.samples
         self.vectors = _training_vectors(self.samples, side, seed)
 
     def store(self, quantizer: Quantizer) -> Trial:
-        side, (_, width, channels) = self.side, self.samples.shape
-        strips = block_vectors(self.samples, side)
-        labels = np.concatenate([quantizer.assign(strip).astype(np.uint16) for strip in strips])
+        side, (height, width, channels) = self.side, self.samples.shape
+
+        def assign(strip: np.ndarray) -> np.ndarray:
+            return quantizer.assign(_block_vectors(strip, side)).astype(np.uint16)
+
+        labels = np.concatenate(map_items(assign, _strips(self.samples, side)))
+        labels = labels.reshape(-1, -(-width // side))
         codes = quantizer.codes.astype(self.samples.dtype).reshape(-1, side, side, channels)
-        streams = encode_indexed(codes, labels.reshape(-1, -(-width // side)))
-        return Trial(self.image, pack(self.header, self.coverage + streams))
+        draw = partial(expand, codes, labels, height, width)
+        return self.parts.trial(self.mode, encode_indexed(codes, labels), draw)
 
     def reach(self, goal: Goal, start: Quantizer, finest: Trial) -> Trial:
         """Meet `goal` by the price of a bit. `finest` is what `start` gives with bits for free."""
@@ -69,19 +73,23 @@ class Blocks:
         return reach(goal, dial)
 
 
-def block_vectors(samples: np.ndarray, block: int) -> Iterator[np.ndarray]:
-    """The blocks as float32 rows, a strip at a time. Edge pixels repeat to fill the last ones."""
-    height, width, channels = samples.shape
-    rows = block * max(_SAMPLES_AT_ONCE // (block * width * channels), 1)
-    for top in range(0, height, rows):
-        strip = samples[top : top + rows]
-        strip = np.pad(strip, ((0, -len(strip) % block), (0, -width % block), (0, 0)), "edge")
-        blocks = strip.reshape(len(strip) // block, block, -1, block * channels).swapaxes(1, 2)
-        yield blocks.astype(np.float32, order="C").reshape(-1, block * block * channels)
+def _strips(samples: np.ndarray, block: int) -> list[np.ndarray]:
+    rows = block * max(_SAMPLES_AT_ONCE // (block * samples[0].size), 1)
+    return [samples[top : top + rows] for top in range(0, len(samples), rows)]
+
+
+def _block_vectors(strip: np.ndarray, block: int) -> np.ndarray:
+    """The blocks as float32 rows. Edge pixels repeat to fill the last ones."""
+    height, width, channels = strip.shape
+    strip = np.pad(strip, ((0, -height % block), (0, -width % block), (0, 0)), "edge")
+    # Moving each row of a block as one item is several times as quick as moving its samples.
+    rows = strip.reshape(len(strip), -1).view(f"V{block * channels * strip.itemsize}")
+    blocks = np.stack([rows[y::block] for y in range(block)], axis=-1).view(strip.dtype)
+    return blocks.astype(np.float32).reshape(-1, block * block * channels)
 
 
 def _training_vectors(samples: np.ndarray, block: int, seed: int) -> np.ndarray:
-    strips = block_vectors(samples, block)
+    strips = (_block_vectors(strip, block) for strip in _strips(samples, block))
     share = _TRAINING_SAMPLES / samples.size
     if share >= 1:
         return np.vstack(list(strips))

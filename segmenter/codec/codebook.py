@@ -1,12 +1,10 @@
 """A codebook whose codes are the leaves of a binary tree, with like codes near each other.
 
-An index is coded as the turns from the root to its leaf. Each turn asks on which side of a plane
-the block lies, and the pixels around the block say much about that.
+An index is coded as the turns from the root to its leaf.
 """
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -15,18 +13,6 @@ from .entropy import code_integers, decoder, encoder, finish
 from .options import MAX_BLOCK, MAX_CODES
 
 MAX_DEPTH = 32
-NORMAL_BITS = 10
-
-
-class Tree(NamedTuple):
-    """The inner nodes in preorder, as kernels use them."""
-
-    splits: np.ndarray
-    """The first code under each node's right branch."""
-    normals: np.ndarray
-    """(nodes, samples): the direction from the left branch's mean to the right's."""
-    offsets: np.ndarray
-    """Where on its normal the middle between those means lies."""
 
 
 @dataclass(frozen=True)
@@ -36,53 +22,40 @@ class Codebook:
     nodes: np.ndarray
     """(count - 1, 3) in preorder: each node's first code, its split, and the end of its codes."""
 
-    def tree(self) -> Tree:
-        """The plane of each node, among the coarse codes."""
-        vectors = self.coarse().reshape(len(self.codes), -1)
-        totals = np.vstack([np.zeros_like(vectors[:1]), vectors]).cumsum(axis=0, dtype=np.int64)
-        first, split, end = self.nodes.T
-        left = 16 * (totals[split] - totals[first]) // (split - first)[:, None]
-        right = 16 * (totals[end] - totals[split]) // (end - split)[:, None]
-        squares = ((right - left) ** 2).sum(axis=1) * vectors.shape[1]
-        lengths = np.array([math.isqrt(square) + 1 for square in squares.tolist()], np.int64)
-        normals = ((right - left) << NORMAL_BITS) // lengths[:, None]
-        offsets = (normals * (left + right)).sum(axis=1) >> 5
-        return Tree(split.astype(np.int32), normals.astype(np.int32), offsets.astype(np.int32))
-
-    def coarse(self) -> np.ndarray:
-        """The codes with only as many low bits dropped as leaves a range of 8 bits."""
-        codes = self.codes.astype(np.int32) - self.codes.min()
-        return codes >> max(int(codes.max()).bit_length() - 8, 0)
-
 
 def arrange(codes: np.ndarray, counts: np.ndarray) -> tuple[Codebook, np.ndarray]:
     """Put `codes`, used `counts` times each, in a tree. Also gives the old index of each leaf."""
-    vectors = codes.reshape(len(codes), -1).astype(np.float64)
-    order = np.arange(len(codes))
-    nodes = []
-    pending = [(0, len(codes), 0)]
-    while pending:
-        first, end, depth = pending.pop()
-        if end - first == 2:
-            nodes.append((first, first + 1, end))
-        elif end - first > 2:
-            members = order[first:end]
-            places = _places_on_main_axis(vectors[members], counts[members] + 1.0)
-            order[first:end] = members[np.argsort(places, kind="stable")]
-            split = first + int(np.count_nonzero(places < 0))
-            if not first < split < end or depth + (end - first).bit_length() >= MAX_DEPTH:
-                split = (first + end) // 2
-            nodes.append((first, split, end))
-            pending += [(split, end, depth + 1), (first, split, depth + 1)]
-    return Codebook(codes[order], np.array(nodes, np.int64).reshape(-1, 3)), order
+    vectors, order = codes.reshape(len(codes), -1).astype(np.float64), np.arange(len(codes))
+    bounds, nodes = np.array([0, len(codes)]), np.empty((0, 3), np.int64)
+    for depth in range(MAX_DEPTH):  # all the nodes of one depth are split at once
+        if len(bounds) > len(codes):
+            break
+        first, end = bounds[:-1], bounds[1:]
+        groups = np.repeat(np.arange(len(first)), end - first)
+        places = _places_on_main_axes(vectors[order], counts[order] + 1.0, first, groups)
+        order = order[np.lexsort((places, groups))]
+        split = first + np.add.reduceat(places < 0, first, dtype=int)
+        is_halved = (split == first) | (split == end) | (end - first >= 1 << MAX_DEPTH - 1 - depth)
+        split = np.where(is_halved, (first + end) // 2, split)
+        nodes = np.vstack([nodes, np.column_stack([first, split, end])[end - first > 1]])
+        bounds = np.union1d(bounds, split)
+    return Codebook(codes[order], nodes[np.lexsort((-nodes[:, 2], nodes[:, 0]))]), order
 
 
-def _places_on_main_axis(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _places_on_main_axes(
+    vectors: np.ndarray, weights: np.ndarray, starts: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Along each group's own axis: a step of power iteration from its most outlying vector."""
+
+    def sums(factors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(factors[:, None] * rows, starts)[groups]
+
     # einsum, as BLAS may sum in another order on another number of threads.
-    centred = vectors - np.einsum("i,ij->j", weights, vectors) / weights.sum()
-    axis = centred[np.argmax(np.einsum("ij,ij->i", centred, centred) * weights)]
-    axis = np.einsum("i,ij->j", np.einsum("ij,j->i", centred, axis) * weights, centred)
-    return np.einsum("ij,j->i", centred, axis if axis.sum() >= 0 else -axis)
+    dot = partial(np.einsum, "ij,ij->i")
+    centred = vectors - sums(weights, vectors) / np.add.reduceat(weights, starts)[groups, None]
+    outlying = np.lexsort((-dot(centred, centred) * weights, groups))[starts]
+    axes = sums(dot(centred, centred[outlying[groups]]) * weights, centred)
+    return dot(centred, axes) * np.where(axes.sum(axis=1) >= 0, 1, -1)
 
 
 def write_codebook(codebook: Codebook) -> bytes:

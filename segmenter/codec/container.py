@@ -1,11 +1,13 @@
 """The .svq file: a header, a list of streams and a checksum. docs/svq-format.md specifies it."""
 
+import math
+import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..errors import SegmenterError
-from ..image import Image
+from ..image import Image, PixelSize
 
 MAGIC = b"\x89SVQ"
 VERSION = 1
@@ -14,6 +16,8 @@ MAX_SIDE = 1 << 18
 MAX_PROFILE_BYTES = 1 << 24
 
 _MAX_NUMBER_BYTES = 5
+_PROFILE, _PIXEL_SIZE = b"\x01", b"\x02"
+_SIDES = struct.Struct(">dd")
 
 
 class DamagedFile(SegmenterError):
@@ -33,6 +37,7 @@ class Header:
     has_coverage: bool = False
     """Whether the clear and the opaque pixels are stored apart from the rest of alpha."""
     icc_profile: bytes | None = None
+    pixel_size: PixelSize | None = None
 
     @property
     def has_alpha(self) -> bool:
@@ -53,35 +58,46 @@ def header_of(image: Image, mode: str, *, has_coverage: bool) -> Header:
         depth=8 * image.pixels.itemsize,
         has_coverage=has_coverage,
         icc_profile=image.icc_profile,
+        pixel_size=image.pixel_size,
     )
 
 
-def pack(header: Header, streams: Sequence[bytes]) -> bytes:
+def pack(header: Header, streams: Iterable[bytes]) -> bytes:
     """The bytes of a file."""
     layout = MODES.index(header.mode) << 4 | header.has_coverage << 3
     layout |= (header.depth == 16) << 2 | header.channels - 1
-    parts = [MAGIC, bytes([VERSION, layout]), _number(header.width), _number(header.height)]
-    for stream in (zlib.compress(header.icc_profile, 9) if header.icc_profile else b"", *streams):
-        parts += [_number(len(stream)), stream]
-    body = b"".join(parts)
+    body = MAGIC + bytes([VERSION, layout]) + varint(header.width) + varint(header.height)
+    body += joined([joined(_properties(header)), *streams])
     return body + zlib.crc32(body).to_bytes(4)
+
+
+def joined(streams: Iterable[bytes]) -> bytes:
+    """The bytes from which `Streams` reads these."""
+    return b"".join(varint(len(stream)) + stream for stream in streams)
+
+
+def varint(value: int) -> bytes:
+    """The bytes from which `Streams.number` reads `value`."""
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
 
 
 def unpack(data: bytes) -> tuple[Header, "Streams"]:
     """The header and the streams of a file whose checksum holds."""
     if not data.startswith(MAGIC):
         raise SegmenterError("this is not an .svq file" if data else "the file is empty")
-    if len(data) > len(MAGIC) and data[len(MAGIC)] > VERSION:
-        raise SegmenterError(f"it has .svq version {data[len(MAGIC)]}; update Segmenter to read it")
     if len(data) < len(MAGIC) + 6 or zlib.crc32(data[:-4]).to_bytes(4) != data[-4:]:
         raise DamagedFile("it is cut short or altered")
     version, layout = data[len(MAGIC) : len(MAGIC) + 2]
-    if version != VERSION or layout >> 4 >= len(MODES) or layout & 9 == 8:
+    if version > VERSION or layout >> 4 >= len(MODES):
+        kind = f"version {version}" if version > VERSION else f"mode {layout >> 4}"
+        raise SegmenterError(f"it has .svq {kind}; update Segmenter to read it")
+    if version != VERSION or layout & 9 == 8:
         raise DamagedFile("its header is not valid")
     streams = Streams(data[len(MAGIC) + 2 : -4])
     width, height = streams.number(), streams.number()
     if not (1 <= width <= MAX_SIDE and 1 <= height <= MAX_SIDE):
         raise DamagedFile(f"it claims {width} x {height} pixels")
+    properties = {stream[:1]: stream[1:] for stream in Streams(next(streams)).rest()}
     header = Header(
         mode=MODES[layout >> 4],
         width=width,
@@ -89,7 +105,8 @@ def unpack(data: bytes) -> tuple[Header, "Streams"]:
         channels=(layout & 3) + 1,
         depth=16 if layout & 4 else 8,
         has_coverage=bool(layout & 8),
-        icc_profile=_inflate_profile(next(streams)),
+        icc_profile=_read_profile(properties.get(_PROFILE)),
+        pixel_size=_read_pixel_size(properties.get(_PIXEL_SIZE)),
     )
     return header, streams
 
@@ -106,6 +123,12 @@ class Streams(Iterator[bytes]):
 
     def take(self, count: int) -> list[bytes]:
         return [next(self) for _ in range(count)]
+
+    def rest(self) -> list[bytes]:
+        streams = []
+        while self._position < len(self._data):
+            streams.append(next(self))
+        return streams
 
     def number(self) -> int:
         value = 0
@@ -127,12 +150,24 @@ class Streams(Iterator[bytes]):
         return self._data[self._position - count : self._position]
 
 
-def _number(value: int) -> bytes:
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _number(value >> 7)
+def _properties(header: Header) -> Iterator[bytes]:
+    if header.icc_profile:
+        yield _PROFILE + zlib.compress(header.icc_profile, 9)
+    if size := header.pixel_size:
+        yield _PIXEL_SIZE + _SIDES.pack(size.x, size.y) + size.unit.encode(errors="replace")
 
 
-def _inflate_profile(stream: bytes) -> bytes | None:
-    if not stream:
+def _read_pixel_size(stream: bytes | None) -> PixelSize | None:
+    if stream is None:
+        return None
+    sides = _SIDES.unpack_from(stream.ljust(_SIDES.size, b"\0"))
+    if len(stream) < _SIDES.size or not all(0 < side < math.inf for side in sides):
+        raise DamagedFile("its pixel size is not valid")
+    return PixelSize(sides[0], sides[1], stream[_SIDES.size :].decode(errors="replace"))
+
+
+def _read_profile(stream: bytes | None) -> bytes | None:
+    if stream is None:
         return None
     inflater = zlib.decompressobj()
     try:

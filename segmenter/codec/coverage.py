@@ -4,12 +4,16 @@ That much of alpha is stored exactly, so outlines stay sharp at any rate. The lo
 free to put anything under clear pixels, and in the alpha of those that are not between.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..image import Image
 from .codebook import Codebook, read_codebook
-from .container import DamagedFile, Header, Streams
+from .container import DamagedFile, Header, Streams, header_of, pack
 from .indices import encode_indexed
+from .targets import Trial
 
 CLEAR, PARTIAL, OPAQUE = range(3)
 
@@ -21,17 +25,35 @@ def coverage_of(alpha: np.ndarray) -> np.ndarray:
     return table[alpha]
 
 
-def split_coverage(image: Image) -> tuple[list[bytes], np.ndarray]:
-    """The streams of the coverage, if there is alpha, and the (H, W, C) samples left to store."""
+@dataclass(frozen=True)
+class Parts:
+    """An image's coverage, already coded, and the (H, W, C) samples that are left to a mode."""
+
+    image: Image
+    samples: np.ndarray
+    coverage: np.ndarray | None = None
+    streams: tuple[bytes, ...] = ()
+
+    def trial(self, mode: str, streams: list[bytes], draw: Callable[[], np.ndarray]) -> Trial:
+        """The whole file, given the `streams` of the samples and a way to what they decode to."""
+        image, coverage = self.image, self.coverage
+        header = header_of(image, mode, has_coverage=coverage is not None)
+        data = pack(header, [*self.streams, *streams])
+        if coverage is None:
+            return Trial(image, data, draw)
+        return Trial(image, data, lambda: join_coverage(coverage, draw(), image.channels))
+
+
+def split_coverage(image: Image) -> Parts:
     if image.alpha is None:
-        return [], image.samples
+        return Parts(image, image.samples)
     coverage = coverage_of(image.alpha)
     streams = encode_indexed(np.arange(3, dtype=np.uint8).reshape(3, 1, 1, 1), coverage)
     samples = np.array(image.samples if PARTIAL in coverage else image.colour)
     for channel in range(samples.shape[2]):
         known = coverage == PARTIAL if channel == image.channels - 1 else coverage != CLEAR
         samples[..., channel] = _filled(samples[..., channel], known)
-    return streams, samples
+    return Parts(image, samples, coverage, tuple(streams))
 
 
 def _filled(plane: np.ndarray, known: np.ndarray) -> np.ndarray:

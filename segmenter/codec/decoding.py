@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..image.reading import check_pixel_count
 from .codebook import read_codebook
 from .container import VERSION, unpack
 from .coverage import join_coverage, read_kinds
-from .indices import decode_indexed, stripe_tops
+from .indices import decode_indexed
 from .pyramid import decode_pyramid
 from .tables import shipped_tables
 
@@ -30,7 +31,7 @@ def decompress(source: Source, *, max_pixels: int = MAX_PIXELS) -> np.ndarray:
 
 
 def decode(source: Source, *, max_pixels: int = MAX_PIXELS) -> Image:
-    """The picture in an .svq file, with its colour profile."""
+    """The picture in an .svq file, with its colour profile and pixel size."""
     name = _name(source)
     with _opened(source) as data:
         header, streams = unpack(data)
@@ -38,17 +39,23 @@ def decode(source: Source, *, max_pixels: int = MAX_PIXELS) -> Image:
     check_pixel_count(name, width, height, max_pixels)
     with _naming(name):
         kinds, channels = read_kinds(header, streams)
-        coverage = decode_indexed(kinds, streams, height, width)[..., 0] if kinds else None
+        coverage = decode_indexed(kinds, next(streams), height, width)[..., 0] if kinds else None
         if header.mode == "subband":
             samples = np.empty((height, width, channels), header.dtype)
             decode_pyramid(streams, shipped_tables(), samples)
         else:
             codebook = read_codebook(next(streams), channels, header.dtype)
-            samples = decode_indexed(codebook, streams, height, width)
+            samples = decode_indexed(codebook, next(streams), height, width)
         streams.expect_end()
     if coverage is not None:
         samples = join_coverage(coverage, samples, header.channels)
-    return Image(samples, has_alpha=header.has_alpha, icc_profile=header.icc_profile, name=name)
+    return Image(
+        samples,
+        has_alpha=header.has_alpha,
+        icc_profile=header.icc_profile,
+        pixel_size=header.pixel_size,
+        name=name,
+    )
 
 
 def describe(source: Source) -> dict[str, Any]:
@@ -67,6 +74,7 @@ def describe(source: Source) -> dict[str, Any]:
         "dtype": header.dtype,
         "has_alpha": header.has_alpha,
         "has_profile": header.icc_profile is not None,
+        "pixel_size": asdict(header.pixel_size) if header.pixel_size else None,
         "bytes": len(data),
         "ratio": pixels * header.channels * header.depth / 8 / len(data),
         "bpp": 8 * len(data) / pixels,
@@ -92,7 +100,7 @@ def _codes(data: bytes) -> np.ndarray | None:
         return None
     kinds, channels = read_kinds(header, streams)
     if kinds is not None:
-        streams.take(len(stripe_tops(header.height, header.width)))
+        next(streams)
     return read_codebook(next(streams), channels, header.dtype).codes
 
 

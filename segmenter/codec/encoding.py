@@ -3,7 +3,7 @@
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ from typing import Any
 from ..errors import SegmenterError
 from ..image import Image, ImageSource, as_image, probe_image
 from ..image.formats import MAX_PIXELS
-from ..metrics import psnr, ssim
+from ..metrics import ssim
 from .container import MAX_PROFILE_BYTES, MAX_SIDE
-from .decoding import decode, describe
+from .decoding import describe
 from .options import CompressOptions
 from .palettes import Palette, encode_palette, may_be_graphic
 from .subband import encode_subband
@@ -27,15 +27,22 @@ _SHARE_OF_JPEG = 0.8
 class Compressed:
     """An image and the file that was made of it."""
 
-    original: Image = field(repr=False)
-    data: bytes = field(repr=False)
+    _trial: Trial
     notes: tuple[str, ...] = ()
     """Lines for the user, such as why the file is well under its target."""
 
-    @cached_property
+    @property
+    def original(self) -> Image:
+        return self._trial.original
+
+    @property
+    def data(self) -> bytes:
+        return self._trial.data
+
+    @property
     def picture(self) -> Image:
         """What the file decodes to."""
-        return decode(self.data, max_pixels=self.original.width * self.original.height)
+        return self._trial.picture
 
     @cached_property
     def figures(self) -> dict[str, Any]:
@@ -43,47 +50,67 @@ class Compressed:
         facts = describe(self.data)
         names = ("mode", "bytes", "ratio", "bpp", "block", "codes", "textbook_bpp")
         return {name: facts[name] for name in names if name in facts} | {
-            "psnr": psnr(self.original, self.picture),
-            "ssim": ssim(self.original, self.picture),
+            "psnr": self._trial.psnr,
+            "ssim": 1.0 if self._trial.psnr == math.inf else ssim(self.original, self.picture),
         }
 
 
 def compress(image: ImageSource, *, max_pixels: int = MAX_PIXELS, **settings: Any) -> bytes:
     """The bytes of an .svq file. The keywords are the flags of `segmenter compress`."""
-    return encode(image, CompressOptions.from_settings(settings), max_pixels=max_pixels).data
+    options = CompressOptions.from_settings(settings)
+    return _encode(image, as_image(image, max_pixels=max_pixels), options, measured=False).data
 
 
 def encode(
-    source: ImageSource, options: CompressOptions, *, max_pixels: int = MAX_PIXELS
+    source: ImageSource,
+    options: CompressOptions,
+    *,
+    max_pixels: int = MAX_PIXELS,
+    decoded: Image | None = None,
 ) -> Compressed:
-    """Compress a path, an Image or an array."""
-    image = as_image(source, max_pixels=max_pixels)
+    """Compress a path, an Image or an array. `decoded` spares reading a path again."""
+    image = decoded or as_image(source, max_pixels=max_pixels)
+    trial = _encode(source, image, options, measured=True)
+    goal = Goal.from_options(options, image)
+    return Compressed(trial, goal.notes_on(trial) if goal else ())
+
+
+def _encode(source: ImageSource, image: Image, options: CompressOptions, measured: bool) -> Trial:
     _check_storable(image)
     goal = Goal.from_options(options, image)
     try:
-        trial = _ENCODERS[options.mode](image, options, goal)
+        if options.mode == "blocks":
+            from .blocks import encode_blocks  # a photo's path need not load k-means
+
+            return encode_blocks(image, options, goal)
+        if options.mode == "palette":
+            return encode_palette(image, options, goal)
+        if options.mode == "auto" and may_be_graphic(image):
+            trial = _encode_graphic(image, options, goal)
+        else:
+            trial = encode_subband(image, options, goal, measured=measured)
     except OutOfReach as error:
         raise OutOfReach(f"{image.name}: {error}") from None
-    if goal is not None:
-        return Compressed(image, trial.data, goal.notes_on(trial))
-    if options.quality is None and options.mode in ("auto", "subband"):
+    if goal is None and options.quality is None:
         # Past this, the bytes would go on copying the JPEG's own flaws.
         budget = _budget_for_jpeg(source, image)
         if len(trial.data) > budget:
-            trial = encode_subband(image, options, Goal(size=int(budget)))
-    return Compressed(image, trial.data)
+            return encode_subband(image, options, Goal(size=int(budget)))
+    return trial
 
 
-def _encode_auto(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
-    """Subband mode, unless the image may be a graphic and a palette does better."""
-    if not may_be_graphic(image):
-        return encode_subband(image, options, goal)
+def _encode_graphic(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
+    """Subband mode, unless a palette does better."""
     palette = Palette(image, options)
     if goal is None:
-        subband = encode_subband(image, options, None)
-        if palette.is_exact and len(palette.finest.data) <= _WORTH_OF_EXACT * len(subband.data):
-            return palette.finest
-        return _better(subband, palette, Goal(size=len(subband.data)))
+        subband = encode_subband(image, options, None, measured=not palette.is_exact)
+        if palette.is_exact:
+            is_better = len(palette.finest.data) <= _WORTH_OF_EXACT * len(subband.data)
+        else:
+            is_better = palette.psnr >= subband.psnr and len(palette.finest.data) <= len(
+                subband.data
+            )
+        return palette.finest if is_better else subband
     if palette.is_exact and goal.size is not None and goal.slack(palette.finest) >= 0:
         return palette.finest
     try:
@@ -92,28 +119,10 @@ def _encode_auto(image: Image, options: CompressOptions, goal: Goal | None) -> T
         with suppress(OutOfReach):
             return palette.reach(goal)
         raise error
-    return _better(subband, palette, goal)
-
-
-def _better(subband: Trial, palette: Palette, goal: Goal) -> Trial:
     if palette.psnr >= subband.psnr:
         with suppress(OutOfReach):
             return min(subband, palette.reach(goal), key=goal.cost)
     return subband
-
-
-def _encode_blocks(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
-    from .blocks import encode_blocks  # a photo's path need not load k-means
-
-    return encode_blocks(image, options, goal)
-
-
-_ENCODERS = {
-    "auto": _encode_auto,
-    "subband": encode_subband,
-    "blocks": _encode_blocks,
-    "palette": encode_palette,
-}
 
 
 def _budget_for_jpeg(source: ImageSource, image: Image) -> float:

@@ -1,39 +1,28 @@
-"""A map of codebook indices, each coded given its neighbours.
+"""A picture as a codebook and a map of its indices, cut into stripes that are coded in parallel.
 
-Blocks, palettes and the outline of an alpha channel are all stored this way. Some contexts are the
-neighbours' indices, which learn patterns that repeat, such as text. Others are where the
-neighbouring pixels lie against the plane of a turn, which learns quickly on photos.
+Blocks, palettes and the outline of an alpha channel are all stored this way.
 """
 
-from typing import Any
+import itertools
+import math
 
 import numpy as np
 
-from ..jit import kernel
-from ..progress import checkpoint
+from ..image.model import strips
 from ..threads import map_items
-from .codebook import NORMAL_BITS, Codebook, Tree, arrange, write_codebook
-from .container import Streams
-from .entropy import Coder, decoder, encoder, finish
-from .mixing import Mixer, code_mixed, hashed, new_mixer
+from .codebook import Codebook, arrange, write_codebook
+from .container import DamagedFile, Streams, joined, varint
+from .entropy import decoder, encoder, finish
+from .stages import stages_of
+from .turns import code_stripe
 
-# Each stripe learns from nothing, which costs bytes; but stripes are coded in parallel.
-_STRIPE_INDICES = 1 << 21
-_INDICES_PER_CALL = 1 << 15
-_MAX_DISTANCE = 4095
-# How fast each context learns at first. Tuned on two photos and a screenshot of text.
-_RATES = (300, 300, 400, 800, 2560, 256, 256, 400)
-_SEEDS = np.arange(1, 9) << 20
-_BY_INDICES = 5  # the contexts that are made of neighbours' indices come first
-
-
-def _distance_groups() -> np.ndarray:
-    # About two groups an octave.
-    edges = (1, 2, 4, 6, 9, 13, 19, 28, 42, 64, 100, 160, 280)
-    return np.searchsorted(edges, np.arange(_MAX_DISTANCE + 1), side="right").astype(np.int8)
-
-
-_GROUPS = _distance_groups()
+# Each stripe learns from nothing, which costs bytes, and the most where text repeats.
+_STRIPE_PIXELS = 1 << 21
+_BYTES_PER_INDEX = 16  # far more than any picture takes
+_MEMORY_BITS = range(8, 23)
+# Photos gain 2% from the larger memory, and then spend half of their time waiting for it.
+_PHOTO_MEMORY_BITS, _GRAPHIC_MEMORY_BITS = 15, 20
+_FLAT_SHARE_OF_GRAPHICS = 0.6
 
 
 def encode_indexed(codes: np.ndarray, labels: np.ndarray) -> list[bytes]:
@@ -41,164 +30,70 @@ def encode_indexed(codes: np.ndarray, labels: np.ndarray) -> list[bytes]:
 
     Codes that are not used are left out.
     """
-    parts = np.array_split(labels.reshape(-1), 1 + labels.size // _STRIPE_INDICES)
-    counts = np.sum([np.bincount(part, minlength=len(codes)) for part in parts], axis=0)
+    parts = [labels[rows].reshape(-1) for rows in strips(*labels.shape)]
+    counts = np.sum(map_items(lambda part: np.bincount(part, minlength=len(codes)), parts), axis=0)
     used = np.flatnonzero(counts)
     codebook, order = arrange(codes[used], counts[used])
+    if len(used) == 1:
+        return [write_codebook(codebook), b""]
     leaf_of_label = np.zeros(len(codes), np.uint16)
     leaf_of_label[used[order]] = range(len(used))
-    stripes = _stripes(leaf_of_label[labels])
-    coders = [encoder(16 * stripe.size) for stripe in stripes]
-    _code_stripes(coders, codebook, stripes)
-    return [write_codebook(codebook), *map(finish, coders)]
+    stages, memory_bits = stages_of(codebook), _memory_bits_for(labels)
+
+    def encode_stripe(rows: slice) -> bytes:
+        coder = encoder(_BYTES_PER_INDEX * labels[rows].size)
+        code_stripe(coder, stages, leaf_of_label.take(labels[rows]), memory_bits)
+        return finish(coder)
+
+    count = math.ceil(labels.size * codes.shape[1] ** 2 / _STRIPE_PIXELS)
+    count += count > 1 and count % 2  # in pairs, to keep two cores busy
+    stripes = map_items(encode_stripe, _stripes(len(labels), min(count, len(labels))))
+    return [write_codebook(codebook), varint(memory_bits) + joined(stripes)]
 
 
-def decode_indexed(codebook: Codebook, streams: Streams, height: int, width: int) -> np.ndarray:
-    """The (height, width, channels) picture whose indices come next in `streams`."""
-    count, block, _, channels = codebook.codes.shape
-    shape = -(-height // block), -(-width // block)
-    coders = [decoder(stream) for stream in streams.take(len(stripe_tops(*shape)))]
-    indices = np.zeros(shape, np.uint16)
-    _code_stripes(coders, codebook, _stripes(indices))
-    picture = np.empty((height, width, channels), codebook.codes.dtype)
-    for row in range(min(block, height)):
-        lines = picture[row::block]
-        pieces = codebook.codes[:, row].reshape(count, -1)[indices[: len(lines)]]
-        lines[:] = pieces.reshape(len(lines), -1, channels)[:, :width]
+def decode_indexed(codebook: Codebook, stream: bytes, height: int, width: int) -> np.ndarray:
+    """The (height, width, channels) picture whose indices are in `stream`."""
+    block = codebook.codes.shape[1]
+    indices = np.zeros((-(-height // block), -(-width // block)), np.uint16)
+    if len(codebook.codes) > 1:
+        streams = Streams(stream)
+        memory_bits, stripes = streams.number(), streams.rest()
+        if memory_bits not in _MEMORY_BITS or not 1 <= len(stripes) <= len(indices):
+            raise DamagedFile("its indices are not valid")
+        stages, rows = stages_of(codebook), _stripes(len(indices), len(stripes))
+
+        def decode_stripe(i: int) -> None:
+            part = indices[rows[i]]
+            part[:] = code_stripe(decoder(stripes[i]), stages, part, memory_bits)
+
+        map_items(decode_stripe, range(len(stripes)))
+    return expand(codebook.codes, indices, height, width)
+
+
+def expand(codes: np.ndarray, labels: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The (height, width, channels) picture of `codes` placed by `labels`."""
+    block, channels = codes.shape[2:]
+    picture = np.empty((height, width, channels), codes.dtype)
+
+    def expand_strip(rows: slice) -> None:
+        part = picture[block * rows.start : block * rows.stop]
+        for row in range(min(block, len(part))):
+            lines = part[row::block]
+            pieces = codes[:, row].take(labels[rows][: len(lines)], axis=0)
+            lines[:] = pieces.reshape(len(lines), -1, channels)[:, :width]
+
+    map_items(expand_strip, list(strips(*labels.shape)))
     return picture
 
 
-def stripe_tops(rows: int, columns: int) -> range:
-    """The first row of each stripe of a map of this size."""
-    return range(0, rows, -(-rows // -(-rows * columns // _STRIPE_INDICES)))
+def _stripes(rows: int, count: int) -> list[slice]:
+    return [
+        slice(*ends) for ends in itertools.pairwise(rows * i // count for i in range(count + 1))
+    ]
 
 
-def _stripes(indices: np.ndarray) -> list[np.ndarray]:
-    return np.split(indices, stripe_tops(*indices.shape)[1:])
-
-
-def _code_stripes(coders: list[Coder], codebook: Codebook, stripes: list[np.ndarray]) -> None:
-    if len(codebook.codes) == 1:
-        return
-    tree, codes = codebook.tree(), codebook.coarse()
-
-    def code_stripe(number: int) -> None:
-        coder, stripe = coders[number], stripes[number]
-        mixer = new_mixer(min(max(stripe.size.bit_length() + 3, 14), 22), _RATES)
-        guesses = np.zeros((3, codes[0].size), np.int32)
-        for start in range(0, stripe.size, _INDICES_PER_CALL):
-            checkpoint()
-            stop = min(start + _INDICES_PER_CALL, stripe.size)
-            _code_run(coder, mixer, tree, codes, stripe, start, stop, guesses)
-
-    map_items(code_stripe, range(len(stripes)))
-
-
-@kernel(inner=True)
-def _index_at(indices: np.ndarray, y: int, x: int, outside: int) -> Any:
-    return np.int64(indices[y, x]) if y >= 0 and 0 <= x < indices.shape[1] else outside
-
-
-@kernel(inner=True)
-def _guess_block(codes: np.ndarray, w: int, n: int, nw: int, ne: int, guesses: np.ndarray) -> int:
-    """Continue the neighbours' pixels into the block in three ways; return how busy they are."""
-    _, side, _, channels = codes.shape
-    last, at, activity = side - 1, 0, 0
-    for y in range(side):
-        for x in range(side):
-            for c in range(channels):
-                west, north = codes[w, y, last, c], codes[n, last, x, c]
-                corner, beyond = codes[nw, last, last, c], codes[ne, last, 0, c]
-                guesses[0, at], guesses[1, at] = west, north
-                blend = 4 * (west * (y + 1) + north * (x + 1)) // (x + y + 2)
-                guesses[2, at] = blend + beyond - corner
-                activity += abs(west - corner) + abs(north - corner) + abs(north - beyond)
-                at += 1
-    return _GROUPS[min(activity // at, _MAX_DISTANCE)]
-
-
-@kernel(inner=True)
-def _signed_group(distance: int) -> int:
-    group = _GROUPS[min(abs(distance) >> NORMAL_BITS, _MAX_DISTANCE)]
-    return 2 * group + (distance < 0)
-
-
-@kernel(inner=True)
-def _side(index: int, first: int, split: int, end: int) -> int:
-    """0 for a neighbour that is not under the node, 1 if on its left, 2 if on its right."""
-    return (index >= first) + (index >= split) - 2 * (index >= end)
-
-
-@kernel(counted=False)
-def _code_run(
-    coder: Coder,
-    mixer: Mixer,
-    tree: Tree,
-    codes: np.ndarray,
-    indices: np.ndarray,
-    start: int,
-    stop: int,
-    guesses: np.ndarray,
-) -> None:
-    hashes, count = mixer.hashes, len(codes)
-    for position in range(start, stop):
-        y, x = divmod(position, indices.shape[1])
-        n = _index_at(indices, y - 1, x, _index_at(indices, y, x - 1, count >> 1))
-        w = _index_at(indices, y, x - 1, n)
-        nw, ne = _index_at(indices, y - 1, x - 1, n), _index_at(indices, y - 1, x + 1, n)
-        ww, nn = _index_at(indices, y, x - 2, w), _index_at(indices, y - 2, x, n)
-        by_w, by_n = hashed(_SEEDS[0], w), hashed(_SEEDS[1], n)
-        by_two = hashed(by_w, n)
-        by_four = hashed(hashed(by_two, ne), nw)
-        by_many = hashed(hashed(by_four, ww), nn)
-        for dy, dx in ((1, -2), (1, 2), (2, -1), (2, 1), (0, -3), (3, 0)):
-            by_many = hashed(by_many, _index_at(indices, y - dy, x + dx, n))
-
-        # Where all is flat, one bit usually settles it. Is this index the same again?
-        asking = w == n and n == nw and n == ne
-        index, activity = np.int64(indices[y, x]), -1
-        node, first, end, turns = 0, 0, count, 16
-        while end - first > 1:
-            if turns >= 16:
-                # Four turns share a cache line, as waiting for memory is what takes the time.
-                for i in range(_BY_INDICES):
-                    hashes[i] = hashed((by_w, by_n, by_two, by_four, by_many)[i], node) & ~15
-                turns = 1
-            for i in range(_BY_INDICES):
-                hashes[i] = hashes[i] & ~15 | (0 if asking else turns)
-            if asking:
-                bit, split = int(index == w), 0
-                hashes[5] = hashed(_SEEDS[2], (ww == w) + 2 * (nn == w))
-                hashes[6] = hashed(hashed(_SEEDS[3], _index_at(indices, y - 1, x + 2, n)), w)
-                hashes[7] = hashed(hashed(hashed(_SEEDS[4], ww), nn), w)
-            else:
-                if activity < 0:
-                    activity = _guess_block(codes, w, n, nw, ne, guesses)
-                split = int(tree.splits[node])
-                west = north = blend = 0
-                for at in range(guesses.shape[1]):
-                    along = tree.normals[np.uint32(node), at]
-                    west += along * guesses[0, at]
-                    north += along * guesses[1, at]
-                    blend += along * guesses[2, at]
-                offset, sides = tree.offsets[node], 0
-                for neighbour in (ww, nn, nw, ne, w, n):
-                    sides = 3 * sides + _side(neighbour, first, split, end)
-                bit = int(index >= split)
-                plain = 32 * _signed_group(2 * (west - offset)) + _signed_group(
-                    2 * (north - offset)
-                )
-                blended = _signed_group(blend - 4 * offset) + 32 * (activity >> 1)
-                hashes[5] = hashed(_SEEDS[5], _GROUPS[end - first - 1]) + sides
-                hashes[6] = hashed(_SEEDS[6], activity >> 1) + plain
-                hashes[7] = hashed(_SEEDS[7], node) + blended
-            bit = code_mixed(coder, mixer, bit)
-            if asking:
-                asking = False
-                if bit:
-                    first, end = w, w + 1
-            elif bit:
-                node, first, turns = node + split - first, split, 2 * turns + 1
-            else:
-                node, end, turns = node + 1, split, 2 * turns
-        indices[y, x] = first
+def _memory_bits_for(labels: np.ndarray) -> int:
+    here, above = labels[1::8], labels[:-1:8]
+    flat = np.count_nonzero((here == above)[:, 1:] & (here[:, 1:] == here[:, :-1]))
+    is_graphic = flat > _FLAT_SHARE_OF_GRAPHICS * here.size
+    return _GRAPHIC_MEMORY_BITS if is_graphic else _PHOTO_MEMORY_BITS

@@ -1,28 +1,36 @@
-"""One chance for a bit out of several contexts, by logistic regression learnt as the bits go by.
+"""The chances of a stage's turns, by logistic regression that is learnt as the bits go by.
 
-Contexts are hashed into one table. Each holds a vote in log odds; the votes are added, and each
-then moves against the error. A vote that has been wrong less often moves further.
+Each context is hashed to a line of votes in log odds, one for each turn of the stage. Each clue
+adds its own value times a weight. Votes and weights then move against the error, and a vote that
+has moved far slows down. A line is one vector and one cache line, so that all the turns of a stage
+cost about as much as one would.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
-from .entropy import Coder, code_bit
+from ..jit import kernel, simd
+from ..jit.simd import LANES
 
-CONTEXTS = 8
+# Tuned on the training photos as palettes and as blocks, and on drawn text and charts.
+_FIRST_RATES = np.array([2700, 2700, 1600, 3200, 800])
+_FIRST_WEIGHTS = np.array([7, 2, 4, 2, 2, 0, 1, 4]) << 13
+_WEIGHT_SHIFTS = np.array([9, 12, 11, 11, 11, 11, 11, 8])
+CONTEXTS, CLUES = len(_FIRST_RATES), len(_FIRST_WEIGHTS)
+WEIGHT_SETS = 24
+UNIT_CLUE = 64
 
 # 65536 / (1 + e^x) for x = 0, 0.5, ..., 11. Log odds are in 256ths, and lie between these knots.
 _KNOTS = (32768, 24743, 17625, 11955, 7812, 4971, 3108, 1921, 1179, 720, 439, 267, 162, 98, 60, 36,
           22, 13, 8, 5, 3, 2, 1)  # fmt: skip
 _MAX_ODDS = 128 * (len(_KNOTS) - 1) - 1
 
-# A cell is an int32: its vote in 1024ths (16 bits), its age (8), and its owner's top bits (8).
-_OLDEST = 255
-_MAX_VOTE = 32767
-_SURPRISE = 8192  # only an error above this ages a cell
-_LEAST_RATE = 16
+# A lane of a line is a vote and then its rate, both in 4096ths. No turn has lane 0, so that names
+# the line's owner. Weights are in 65536ths.
+_RATE_BITS = 14
+_MAX_VOTE = 1 << 16
+_MAX_WEIGHT = 1 << 19
 
 
 def _chances() -> np.ndarray:
@@ -36,47 +44,80 @@ _CHANCES = _chances()
 
 
 class Mixer(NamedTuple):
-    cells: np.ndarray
-    rates: np.ndarray
-    hashes: np.ndarray
-    """The contexts of the next bit, for the caller to fill with `hashed` values."""
+    line_bits: int
+    lines: np.ndarray
+    """For each context, 2**line_bits lines."""
+    weights: np.ndarray
+    """For each clue, WEIGHT_SETS lines."""
+    keys: np.ndarray
+    """For the caller to fill: each context's hash, then each clue's set of weights."""
+    clues: np.ndarray
+    """Likewise: a vector for each clue."""
+    places: np.ndarray
+    odds: np.ndarray
 
 
-def new_mixer(table_bits: int, first_rates: tuple[int, ...]) -> Mixer:
-    """A mixer that knows nothing, and whose contexts begin to learn at these rates."""
-    rates = _LEAST_RATE + 4 * np.array(first_rates)[:, None] // (4 + np.arange(_OLDEST + 1))
-    cells = np.zeros(1 << table_bits, np.int32)
-    return Mixer(cells, rates.astype(np.int32), np.zeros(CONTEXTS, np.uint32))
+def new_mixer(line_bits: int) -> Mixer:
+    """A mixer that has seen nothing."""
+    lines, weights = _zero_lines(CONTEXTS << line_bits), _zero_lines(CLUES * WEIGHT_SETS)
+    weights.reshape(CLUES, -1)[:] = _FIRST_WEIGHTS[:, None]
+    keys, places = np.zeros((2, CONTEXTS + CLUES), np.int64)
+    return Mixer(line_bits, lines, weights, keys, _zero_lines(CLUES), places, _zero_lines(1))
+
+
+def _zero_lines(count: int) -> np.ndarray:
+    room = np.zeros(LANES * (count + 1), np.int32)
+    return room[-room.ctypes.data % 64 // 4 :][: LANES * count]
 
 
 @kernel(inner=True)
 def hashed(seed: int, value: int) -> int:
-    """32 bits that stand for `value` in the context `seed`."""
-    product = ((seed + value + 1) * 0x2C9277B5) & 0xFFFFFFFF
-    return product ^ (product >> 15)
+    """32 bits that stand for `value` after `seed`. The high ones are the best mixed."""
+    return ((seed + value + 1) * 0x2C9277B5) & 0xFFFFFFFF
 
 
 @kernel(inner=True)
-def code_mixed(coder: Coder, mixer: Mixer, bit: int) -> int:
-    """Code a bit in the contexts `mixer.hashes`."""
-    cells, rates, hashes = mixer
-    mask = np.uint32(len(cells) - 1)
-    total = 0
+def predict(mixer: Mixer, stage: int) -> None:
+    """Find the odds of each turn of `stage`, from the keys and the clues."""
+    lines, votes, weighed = mixer.lines, simd.splat(0), simd.splat(0)
     for i in range(CONTEXTS):
-        at, owner = hashes[i] & mask, np.int64(hashes[i]) >> 24
-        # A cell starts afresh when another context takes it.
-        cell = cells[at] if cells[at] & 255 == owner else owner
-        total += int(cell >> 16)
-        cells[at] = cell
-    chance = np.int64(_CHANCES[min(max(total >> 2, -_MAX_ODDS), _MAX_ODDS) + _MAX_ODDS])
-    bit = code_bit(coder, chance, bit)
-    error = (bit << 16) - chance
-    surprised = abs(error) > _SURPRISE
+        key = hashed(mixer.keys[i], stage)
+        at = LANES * ((i << mixer.line_bits) + (key >> 32 - mixer.line_bits))
+        owner = key % 2**24 + 1
+        # A line starts afresh when another context takes it.
+        fresh = simd.where(simd.lane_numbers() == 0, owner, _FIRST_RATES[i])
+        line = simd.where(simd.splat(lines[np.uint64(at)]) == owner, simd.load(lines, at), fresh)
+        simd.store(lines, at, line)
+        mixer.places[i] = at
+        votes += line >> _RATE_BITS
+    for i in range(CLUES):
+        at = mixer.places[CONTEXTS + i] = LANES * (WEIGHT_SETS * i + mixer.keys[CONTEXTS + i])
+        weighed += simd.load(mixer.weights, at) * simd.load(mixer.clues, LANES * i)
+    simd.store(mixer.odds, 0, _within((votes + (weighed >> 10)) >> 4, _MAX_ODDS) + _MAX_ODDS)
+
+
+@kernel(inner=True)
+def chance_of(mixer: Mixer, lane: int) -> int:
+    """That the turn in `lane` is to the right."""
+    return np.int64(_CHANCES[np.uint32(mixer.odds[np.uint32(lane)])])
+
+
+@kernel(inner=True)
+def learn(mixer: Mixer, errors: Any) -> None:
+    """`errors` has each turn that was taken minus its chance, and 0 in the other lanes."""
     for i in range(CONTEXTS):
-        at = hashes[i] & mask
-        cell = cells[at]
-        age = (cell >> 8) & 255
-        vote = (cell >> 16) + ((error * rates[i, age] + 32768) >> 16)
-        vote = min(max(vote, -_MAX_VOTE), _MAX_VOTE)
-        cells[at] = (vote << 16) + (cell & 65535) + ((surprised & (age < _OLDEST)) << 8)
-    return bit
+        line = simd.load(mixer.lines, mixer.places[i])
+        rate = line & (1 << _RATE_BITS) - 1
+        step = (errors * rate + 32768) >> 16
+        vote = _within((line >> _RATE_BITS) + step, _MAX_VOTE)
+        rate -= (simd.maximum(step, 0 - step) * rate) >> 13
+        simd.store(mixer.lines, mixer.places[i], (vote << _RATE_BITS) + rate)
+    for i in range(CLUES):
+        at, shift = mixer.places[CONTEXTS + i], _WEIGHT_SHIFTS[i]
+        step = (errors * simd.load(mixer.clues, LANES * i) + (1 << shift - 1)) >> shift
+        simd.store(mixer.weights, at, _within(simd.load(mixer.weights, at) + step, _MAX_WEIGHT))
+
+
+@kernel(inner=True)
+def _within(values: Any, limit: int) -> Any:
+    return simd.minimum(simd.maximum(values, -limit), limit)

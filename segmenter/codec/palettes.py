@@ -11,7 +11,7 @@ from ..image.model import strips
 from ..metrics import psnr
 from ..palette.options import MAX_COLOURS
 from .container import header_of, pack
-from .indices import encode_indexed
+from .indices import encode_indexed, expand
 from .options import MAX_CODES, CompressOptions
 from .targets import Goal, Trial, quality_goal, used_range
 
@@ -47,14 +47,20 @@ class Palette:
     def finest(self) -> Trial:
         streams = encode_indexed(self.colours[:, None, None], self._indices)
         data = pack(header_of(self.image, "palette", has_coverage=False), streams)
-        return Trial(self.image, data, is_exact=self.is_exact)
+        return Trial(self.image, data, lambda: self._samples)
 
-    @property
+    @cached_property
     def psnr(self) -> float:
-        """That of `finest`, without the cost of coding and decoding it."""
+        """That of `finest`, without the cost of coding it."""
         if self.is_exact:
             return math.inf
-        return psnr(self.image, replace(self.image, pixels=self.colours[self._indices]))
+        return psnr(self.image, replace(self.image, pixels=self._samples))
+
+    @cached_property
+    def _samples(self) -> np.ndarray:
+        if self.is_exact:
+            return self.image.samples
+        return expand(self.colours[:, None, None], self._indices, *self._indices.shape)
 
     def reach(self, goal: Goal) -> Trial:
         from .blocks import Blocks
@@ -92,16 +98,18 @@ def _packed(samples: np.ndarray) -> np.ndarray:
 
 
 def _exact_palette(samples: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray] | None:
-    parts = list(strips(*samples.shape[:2]))
-    keys = _packed(samples[:1, :1])[0]
-    for rows in parts:
+    keys, runs = _packed(samples[:1, :1])[0], []
+    for rows in strips(*samples.shape[:2]):
         pixels = _packed(samples[rows]).ravel()
-        keys = np.union1d(keys, pixels[np.diff(pixels, prepend=keys[0]) != 0])
+        is_start = np.append(True, pixels[1:] != pixels[:-1])
+        runs.append((rows, is_start, pixels[is_start]))
+        keys = np.union1d(keys, runs[-1][2])
         if len(keys) > most:
             return None
     indices = np.empty(samples.shape[:2], np.uint16)
-    for rows in parts:
-        indices[rows] = np.searchsorted(keys, _packed(samples[rows]))
+    for rows, is_start, colours in runs:
+        lengths = np.diff(np.flatnonzero(is_start), append=len(is_start))
+        indices[rows].reshape(-1)[:] = np.searchsorted(keys, colours).repeat(lengths)
     return keys.view(samples.dtype).reshape(-1, 4)[:, : samples.shape[2]], indices
 
 

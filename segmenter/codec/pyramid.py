@@ -59,22 +59,28 @@ def level_shapes(height: int, width: int) -> list[tuple[int, int]]:
 
 
 def encode_pyramid(
-    plan: Plan, low: np.ndarray, details: list[np.ndarray], tables: Tables, prices: Prices
+    plan: Plan,
+    low: np.ndarray,
+    details: list[np.ndarray],
+    tables: Tables,
+    prices: Prices,
+    picture: np.ndarray | None,
 ) -> list[bytes]:
     """The streams of a picture, given its coarsest low band and each level's details.
 
-    `details` is emptied on the way, to free their memory.
+    `details` is used up on the way, to free their memory. `picture`, if there is one, receives
+    the (H, W, C) samples that the streams decode to.
     """
     coder = encoder(_BYTES_PER_COEFFICIENT * (low.size + plan.weights.size + plan.axes.size))
     _code_plan(coder, plan)
     low = _code_low_band(coder, plan, low)
     streams = [finish(coder)]
     for level in reversed(range(len(details))):
-        rebuilt = np.zeros(details[level].shape, np.int32) if level else None
-        streams += _encode_level(plan, level, low, details.pop(), rebuilt, tables, prices)
-        if rebuilt is not None:
-            finer = np.empty((len(low), *details[level - 1].shape[2:]), np.int32)
-            synthesize(low, rebuilt, plan.axes[level], finer)
+        bands = details.pop()
+        finer = np.empty((len(low), *details[-1].shape[2:]), np.int32) if level else picture
+        streams += _encode_level(plan, level, low, bands, tables, prices, finer is not None)
+        if finer is not None:
+            synthesize(low, bands, plan.axes[level], finer)
             low = finer
     return streams
 
@@ -84,19 +90,21 @@ def _encode_level(
     level: int,
     low: np.ndarray,
     details: np.ndarray,
-    rebuilt: np.ndarray | None,
     tables: Tables,
     prices: Prices,
+    rebuilds: bool,
 ) -> list[bytes]:
-    """`rebuilt` receives what the decoder will have, unless no finer level needs it."""
+    """If it `rebuilds`, `details` become what the decoder will have."""
     rows = stripe_rows(*low.shape[1:])
 
     def encode_stripe(top: int) -> bytes:
-        part = np.s_[:, :, top : top + rows]
-        decoded = np.zeros(details[part].shape, np.int32) if rebuilt is None else rebuilt[part]
-        stripe = Stripe(level, low, top, plan.steps(level), decoded, details[part])
-        coder = encoder(_BYTES_PER_COEFFICIENT * decoded.size)
-        stripe.code(coder, tables, prices, restored=rebuilt is not None)
+        original = details[:, :, top : top + rows]
+        rebuilt = np.zeros(original.shape, np.int32)
+        coder = encoder(_BYTES_PER_COEFFICIENT * rebuilt.size)
+        stripe = Stripe(level, low, top, plan.steps(level), rebuilt, original)
+        stripe.code(coder, tables, prices, restored=rebuilds)
+        if rebuilds:
+            original[:] = rebuilt
         return finish(coder)
 
     return map_items(encode_stripe, range(0, low.shape[1], rows))

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from ..errors import SegmenterError
 from ..image import Image
 from ..metrics import psnr
 from ..progress import checkpoint
-from .decoding import decode
 from .options import CompressOptions
 
 SIZE_TOLERANCE = 0.02
 PSNR_TOLERANCE = 0.1
 _MAX_TRIALS = 18
 _FINEST_CHANGE = 2e-4
+_NUDGE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +27,16 @@ class Trial:
     original: Image = field(repr=False)
     data: bytes = field(repr=False)
     """The whole file."""
-    is_exact: bool = False
-    """Whether that is known without decoding it."""
+    draw: Callable[[], np.ndarray] = field(repr=False)
+    """Gives the (H, W, C) samples that the file decodes to."""
+
+    @cached_property
+    def picture(self) -> Image:
+        return replace(self.original, pixels=self.draw())
 
     @cached_property
     def psnr(self) -> float:
-        if self.is_exact:
-            return math.inf
-        pixels = self.original.width * self.original.height
-        return psnr(self.original, decode(self.data, max_pixels=pixels))
+        return psnr(self.original, self.picture)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,10 @@ class Goal:
         if options.size is not None:
             return cls(size=options.size)
         return None if options.psnr is None else cls(psnr=options.psnr)
+
+    def for_share(self, share: float) -> "Goal":
+        """The goal of a typical part of the image."""
+        return self if self.size is None else Goal(size=round(share * self.size))
 
     def slack(self, trial: Trial) -> float:
         """What a trial has to spare, in tolerances: it lands from 0 to 1, and fails below 0."""
@@ -148,6 +155,29 @@ def reach(goal: Goal, dial: Dial) -> Trial:
     if best is None:
         raise OutOfReach(_what_can_be_reached(goal, trial))
     return best
+
+
+def rehearsed(goal: Goal, dial: Dial) -> Dial:
+    """`dial` with the guess and the slopes that it shows near `goal`, if that is within reach."""
+    settings: dict[Trial, float] = {}
+
+    def attempt(setting: float) -> Trial:
+        settings[trial := dial.attempt(setting)] = setting
+        return trial
+
+    try:
+        landed = reach(goal, replace(dial, attempt=attempt))
+    except OutOfReach:
+        return dial
+    coarser = dial.attempt(settings[landed] + _NUDGE)
+    # At least a tenth of the usual slope: a picture can be exact, or blank, at both settings.
+    if goal.size is None:
+        decibels = (min(landed.psnr, coarser.psnr + 10) - coarser.psnr) / _NUDGE
+        dial = replace(dial, decibels=max(dial.decibels / 10, decibels))
+    else:
+        octaves = math.log2(len(landed.data) / len(coarser.data)) / _NUDGE
+        dial = replace(dial, octaves=max(dial.octaves / 10, octaves))
+    return replace(dial, guess=settings[landed])
 
 
 def _what_can_be_reached(goal: Goal, trial: Trial) -> str:

@@ -8,8 +8,9 @@ from segmenter_samples import sample_paths
 
 from segmenter import Image, SegmenterError, compress, decompress, read_image
 from segmenter.cluster import KMeans
-from segmenter.codec import CompressOptions, codebook_of, decode, describe, encode, indices
+from segmenter.codec import CompressOptions, codebook_of, decode, describe, encode, indices, subband
 from segmenter.errors import Cancelled, UsageError
+from segmenter.image import PixelSize
 from segmenter.metrics import psnr
 from segmenter.progress import Watcher, watching
 from segmenter.threads import thread_limit
@@ -46,9 +47,20 @@ def test_a_flat_picture_is_exact_and_tiny(mode):
 
 
 @every_mode
-def test_the_profile_is_kept(photo, mode):
-    image = Image(photo[:8, :8], icc_profile=b"a profile" * 50)
-    assert decode(compress(image, mode=mode)).icc_profile == image.icc_profile
+def test_the_profile_and_the_pixel_size_are_kept(photo, mode):
+    size = PixelSize(0.1, 1 / 3, "µm")
+    data = compress(Image(photo[:8, :8], icc_profile=b"a profile" * 50, pixel_size=size), mode=mode)
+    assert (decode(data).icc_profile, decode(data).pixel_size) == (b"a profile" * 50, size)
+    assert describe(data)["pixel_size"] == {"x": 0.1, "y": 1 / 3, "unit": "µm"}
+
+
+@pytest.mark.parametrize("mode", [*MODES, "auto"])
+@pytest.mark.parametrize("target", [{}, {"bpp": 2}, {"psnr": 28}], ids=str)
+def test_the_picture_that_is_scored_is_what_the_file_decodes_to(photo, soft_disc, mode, target):
+    for pixels in photo[:99, :75], np.dstack([photo[:48, :48], soft_disc[..., 3]]):
+        result = encode(pixels, CompressOptions(mode=mode, **target))
+        np.testing.assert_array_equal(result.picture.pixels, decompress(result.data), strict=True)
+        assert result.data == compress(pixels, mode=mode, **target)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +121,18 @@ class TestTargets:
     def test_a_psnr_lands_within_a_tenth_and_never_below(self, photo, mode, decibels):
         reached = psnr(photo, decompress(compress(photo, mode=mode, psnr=decibels)))
         assert decibels <= reached <= decibels + 0.1
+
+    @pytest.mark.parametrize("target", [{"bpp": 1}, {"psnr": 15}, {"size": "9MB"}], ids=str)
+    def test_a_rehearsal_on_a_mosaic_leaves_two_trials_at_most(self, monkeypatch, target):
+        noise, shapes = np.random.default_rng(0).integers(0, 256, (384, 384), np.uint8), []
+        encode_samples = subband.encode_samples
+        monkeypatch.setattr(subband, "_FEWEST_SQUARES", 1)
+        monkeypatch.setattr(subband, "_SQUARES_TO_ONE", 4)
+        monkeypatch.setattr(
+            subband, "encode_samples", lambda s, *a: shapes.append(s.shape) or encode_samples(s, *a)
+        )
+        compress(noise, **target)
+        assert 1 <= shapes.count((384, 384, 1)) <= 2 < len(shapes)
 
     def test_a_size_counts_the_profile_too(self, photo):
         image = Image(photo, icc_profile=np.random.default_rng(0).bytes(900))
@@ -228,7 +252,7 @@ class TestPaletteAndAuto:
         assert describe(compress(photo, colors=16))["codes"] == 16
 
     def test_a_map_of_several_stripes_comes_back(self, graphic, monkeypatch):
-        monkeypatch.setattr(indices, "_STRIPE_INDICES", 3000)
+        monkeypatch.setattr(indices, "_STRIPE_PIXELS", 3000)
         np.testing.assert_array_equal(decompress(compress(graphic, mode="palette")), graphic)
 
     def test_photos_go_to_subband_even_in_grey(self, photo):

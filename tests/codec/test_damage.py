@@ -1,12 +1,19 @@
 import os
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from segmenter import SegmenterError, compress, decompress
 from segmenter.codec.container import Header, pack
+from segmenter.image import PixelSize
+
+
+def sealed(body):
+    return body + zlib.crc32(body).to_bytes(4)
 
 
 @pytest.fixture(scope="module", params=["subband", "blocks", "palette"])
@@ -28,7 +35,12 @@ def test_a_file_altered_anywhere_is_refused(data):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "is empty"), (b"\x89PNG\r\n", "not an .svq"), (b"\x89SVQ\x02" + bytes(9), "version 2")],
+    [
+        (b"", "is empty"),
+        (b"\x89PNG\r\n", "not an .svq"),
+        (sealed(b"\x89SVQ\x02" + bytes(9)), "version 2; update"),
+        (sealed(b"\x89SVQ\x01\x30" + bytes(9)), "mode 3; update"),
+    ],
 )
 def test_other_files_are_named_with_the_cause(tmp_path, content, message):
     (tmp_path / "a.svq").write_bytes(content)
@@ -47,6 +59,14 @@ def test_a_profile_that_inflates_without_end_is_refused():
         mode="blocks", width=1, height=1, channels=1, depth=8, icc_profile=bytes(17 << 20)
     )
     with pytest.raises(SegmenterError, match="colour profile"):
+        decompress(pack(header, []))
+
+
+@pytest.mark.parametrize("side", [0.0, -1.0, np.nan, np.inf])
+def test_a_pixel_size_that_is_none_is_refused(side):
+    size = PixelSize(1.0, side, "m")
+    header = Header(mode="blocks", width=1, height=1, channels=1, depth=8, pixel_size=size)
+    with pytest.raises(SegmenterError, match="pixel size"):
         decompress(pack(header, []))
 
 

@@ -3,14 +3,16 @@
 import itertools
 import math
 import re
+import struct
 import zlib
-from functools import partial
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import segmenter
+from segmenter.codec.stripes import stripe_rows
 from segmenter.codec.tables import TABLES_PATH
 
 GOLDEN = sorted((Path(__file__).parent / "golden").glob("*.svq"))
@@ -35,6 +37,32 @@ def test_every_mode_has_a_golden_file():
     assert modes == {"subband", "blocks", "palette"}
 
 
+def test_the_properties_of_a_golden_file_are_read_and_an_unknown_one_is_passed_over():
+    path = GOLDEN[0].with_name("subband-properties.svq")
+    rest = iter(path.read_bytes()[6:])
+    varint(rest), varint(rest)
+    found = {part[0]: part[1:] for part in streams_in(iter(next(streams_in(rest))))}
+    assert found.keys() == {1, 2, 200}
+    assert found[2] == struct.pack(">dd", 0.325, 0.65) + "µm".encode()
+    image = segmenter.codec.decode(path)
+    assert image.icc_profile == zlib.decompress(found[1])
+    assert image.pixel_size == segmenter.image.PixelSize(0.325, 0.65, "µm")
+
+
+def test_levels_too_large_for_a_golden_file_have_the_stripes_of_the_specification():
+    for h, w in itertools.product((1, 31, 127, 128, 512, 513, 2000, 131072), repeat=2):
+        assert stripe_rows(h, w) == rows_of_a_stripe(h, w)
+
+
+def test_no_sum_of_a_network_can_overflow():
+    for name in {key.split("_")[0] for key in TABLES} - {"chances"}:
+        largest = np.full(TABLES[f"{name}_weights0"].shape[1], compand(16 * 2047))
+        for i in range(sum(key.startswith(f"{name}_weights") for key in TABLES)):
+            sums = abs(TABLES[f"{name}_weights{i}"]) @ largest + abs(TABLES[f"{name}_biases{i}"])
+            assert sums.max() < 2**31
+            largest = (np.atleast_2d(sums).max(axis=0) >> 10).clip(0, 32767)
+
+
 def clip(value, low, high):
     return min(max(value, low), high)
 
@@ -46,27 +74,30 @@ def ceil(a, b):
 # Container
 
 
+def varint(rest):
+    byte = next(rest)
+    return byte if byte < 128 else byte - 128 + 128 * varint(rest)
+
+
+def streams_in(rest):
+    for byte in rest:
+        yield bytes(itertools.islice(rest, varint(itertools.chain([byte], rest))))
+
+
 def decode(data):
     assert data[:5] == b"\x89SVQ\x01" and zlib.crc32(data[:-4]) == int.from_bytes(data[-4:])
     layout, rest = data[5], iter(data[6:-4])
-
-    def varint():
-        byte = next(rest)
-        return byte if byte < 128 else byte - 128 + 128 * varint()
-
-    def stream():
-        return Stream(bytes(itertools.islice(rest, varint())))
-
-    width, height, _ = varint(), varint(), stream()
+    width, height, streams = varint(rest), varint(rest), streams_in(rest)
+    next(streams)
     channels, depth = (layout & 3) + 1, 16 if layout & 4 else 8
     stored, peak = channels, 2**depth - 1
     if layout & 8:
-        coverage = indexed_picture(stream, height, width, 1)
-        stored -= 1 not in coverage
+        coverage, kinds = indexed_picture(streams, height, width, 1)
+        stored -= 1 not in kinds
     if layout >> 4:
-        picture = indexed_picture(stream, height, width, stored)
+        picture, _ = indexed_picture(streams, height, width, stored)
     else:
-        picture = subband_picture(stream, height, width, stored, depth)
+        picture = subband_picture(lambda: Stream(next(streams)), height, width, stored, depth)
     assert next(rest, None) is None
     if layout & 8:
         alpha = np.where(coverage == 2, peak, picture[..., -1:].clip(1, peak - 1))
@@ -123,117 +154,152 @@ class Stream:
 
 # Indexed pictures
 
-U = 2**20
-RATES = 300, 300, 400, 800, 2560, 256, 256, 400
+RATES = 2700, 2700, 1600, 3200, 800
+FIRST = 7, 2, 4, 2, 2, 0, 1, 4
+SHIFTS = 9, 12, 11, 11, 11, 11, 11, 8
 KNOTS = [round(65536 / (1 + math.exp(k / 2))) for k in range(23)]
 
 
-def hash_of(s, *values):
+def hash_of(*values):
+    h = 0
     for v in values:
-        p = (s + v + 1) * 0x2C9277B5 % 2**32
-        s = p ^ (p >> 15)
-    return s
+        h = (h + v + 1) * 0x2C9277B5 % 2**32
+    return h
 
 
-def group(d):
-    return sum(edge <= d for edge in (1, 2, 4, 6, 9, 13, 19, 28, 42, 64, 100, 160, 280))
+def pack(*digits):
+    return sum(digit * 4096**place for place, digit in enumerate(reversed(digits)))
 
 
-def signed(d):
-    return 2 * group(abs(int(d)) >> 10) + (int(d) < 0)
+def soft(d, scale):
+    s = (abs(d) * scale) >> 10
+    s = min(s, (s >> 2) + 48, (s >> 4) + 84, 255)
+    return -s if d < 0 else s
 
 
-def mixed(stream, table, size, h):
-    h, total = [context % 2**32 for context in h], 0
-    entries = [table.setdefault(context % size, [0, 0, 0]) for context in h]
-    for entry, context in zip(entries, h, strict=True):
-        if entry[2] != context >> 24:
-            entry[:] = 0, 0, context >> 24
-        total += entry[0]
-    x = clip(total >> 2, -2815, 2815)
+def logistic(x):
     k, f = divmod(abs(x), 128)
     t = (KNOTS[k] * (128 - f) + KNOTS[k + 1] * f) >> 7
-    chance = t if x < 0 else 65536 - t
-    result = stream.bit(chance)
-    error = 65536 * result - chance
-    for entry, first_rate in zip(entries, RATES, strict=True):
-        rate = 16 + 4 * first_rate // (4 + entry[1])
-        entry[0] = clip(entry[0] + ((error * rate + 32768) >> 16), -32767, 32767)
-        entry[1] = min(entry[1] + (abs(error) > 8192), 255)
-    return result
+    return t if x < 0 else 65536 - t
 
 
-def indexed_picture(stream, height, width, channels):
-    book = stream()
+def indexed_picture(streams, height, width, channels):
+    book = Stream(next(streams))
     side, count = book.integers(2).tolist()
     leans = iter(book.integers(count - 1).tolist())
     codes = book.integers(count, side, side, channels).cumsum(axis=0)
     coarse = (codes - codes.min()) >> max(int(np.ptp(codes)).bit_length() - 8, 0)
-    nodes = {}
+    nodes, stages = {}, itertools.count(1)
 
-    def grow(first, end):
+    def grow(first, end, stage, lane, depth):
         if end - first > 1:
+            if lane >= 16:
+                stage, lane, depth = next(stages), 1, min(depth + 1, 2)
             split = (first + end) // 2 + next(leans)
             left = 16 * coarse[first:split].sum(axis=0) // (split - first)
             right = 16 * coarse[split:end].sum(axis=0) // (end - split)
             length = math.isqrt(left.size * int(((right - left) ** 2).sum())) + 1
             normal = ((right - left) << 10) // length
-            nodes[first, end] = len(nodes), split, normal, (normal * (left + right)).sum() >> 5
-            grow(first, split)
-            grow(split, end)
+            offset = int((normal * (left + right)).sum()) >> 1
+            nodes[first, end] = split, normal, offset, stage, lane, depth
+            grow(first, split, stage, 2 * lane, depth)
+            grow(split, end, stage, 2 * lane + 1, depth)
 
-    grow(0, count)
-    indices = np.zeros((ceil(height, side), ceil(width, side)), int)
-    rows = ceil(len(indices), ceil(indices.size, 2**21))
-    for top in range(0, len(indices), rows):
-        source, table, stripe = stream(), {}, indices[top : top + rows]
-        size = 2 ** clip(stripe.size.bit_length() + 3, 14, 22)
-        for place in np.ndindex(stripe.shape) if count > 1 else ():
-            stripe[place] = read_index(
-                partial(mixed, source, table, size), stripe, place, coarse, nodes
+    grow(0, count, 0, 1, 0)
+    indices, rest = np.zeros((ceil(height, side), ceil(width, side)), int), iter(next(streams))
+    if count > 1:
+        most, parts = varint(rest), list(streams_in(rest))
+        for i, part in enumerate(parts):
+            stripe = indices[len(indices) * i // len(parts) : len(indices) * (i + 1) // len(parts)]
+            reader = IndexReader(
+                Stream(part), min(most, stripe.size.bit_length() + 4), coarse, nodes
             )
-    return np.hstack(np.hstack(codes[indices]))[:height, :width]
+            for place in np.ndindex(stripe.shape):
+                stripe[place] = reader.read(stripe, *place)
+    return np.hstack(np.hstack(codes[indices]))[:height, :width], codes
 
 
-def read_index(decide, stripe, place, coarse, nodes):
-    def at(up, right, other):
-        y, x = place[0] - up, place[1] + right
-        return int(stripe[y, x]) if y >= 0 and 0 <= x < stripe.shape[1] else other
+class IndexReader:
+    def __init__(self, stream, m, coarse, nodes):
+        self.stream, self.m, self.coarse, self.nodes = stream, m, coarse, nodes
+        self.memory, self.cells = defaultdict(lambda: [0] * 4), [[2**21, 0] for _ in range(60)]
+        self.lines, self.weights = {}, {}
 
-    n = at(1, 0, at(0, -1, len(coarse) >> 1))
-    w, nw, ne, nn = at(0, -1, n), at(1, -1, n), at(1, 1, n), at(2, 0, n)
-    ww = at(0, -2, w)
-    far = [at(*offset, n) for offset in ((1, -2), (1, 2), (2, -1), (2, 1), (0, -3), (3, 0))]
-    seeds = [hash_of(U, w), hash_of(2 * U, n), hash_of(U, w, n), hash_of(U, w, n, ne, nw)]
-    seeds.append(hash_of(seeds[-1], ww, nn, *far))
-    lines = [hash_of(seed, 0) & ~15 for seed in seeds]
-    if w == n == nw == ne:
-        more = (3 * U, (ww == w) + 2 * (nn == w)), (4 * U, at(1, 2, n), w), (5 * U, ww, nn, w)
-        if decide(lines + [hash_of(*parts) for parts in more]):
-            return w
-    y, x, _ = np.indices(coarse[0].shape)
-    west, north = coarse[w][:, -1:] + 0 * x, coarse[n][-1:] + 0 * y
-    corner, beyond = coarse[nw][-1, -1], coarse[ne][-1, 0]
-    blend = 4 * (west * (y + 1) + north * (x + 1)) // (x + y + 2) + beyond - corner
-    busy = (abs(west - corner) + abs(north - corner) + abs(north - beyond)).sum()
-    activity = group(int(busy) // west.size) >> 1
-    first, end, turns = 0, len(coarse), 1
-    while end - first > 1:
-        number, split, normal, offset = nodes[first, end]
-        if turns >= 16:
-            lines, turns = [hash_of(seed, number) & ~15 for seed in seeds], 1
-        sides = 0
-        for v in ww, nn, nw, ne, w, n:
-            sides = 3 * sides + (1 if first <= v < split else 2 if split <= v < end else 0)
-        by_west, by_north = (signed(2 * ((normal * v).sum() - offset)) for v in (west, north))
-        by_blend = signed((normal * blend).sum() - 4 * offset)
-        h = [line + turns for line in lines]
-        h.append(hash_of(6 * U, group(end - first - 1)) + sides)
-        h.append(hash_of(7 * U, activity) + 32 * by_west + by_north)
-        h.append(hash_of(8 * U, number) + 32 * activity + by_blend)
-        turn = decide(h)
-        first, end, turns = (split, end, 2 * turns + 1) if turn else (first, split, 2 * turns)
-    return first
+    def read(self, stripe, y, x):
+        def at(up, right):
+            inside = y >= up and 0 <= x + right < stripe.shape[1]
+            return int(stripe[y - up, x + right]) if inside else 0
+
+        key = 0x9E3779B97F4A7C15 * pack(at(0, -3), at(0, -2), at(0, -1))
+        key += 0xC2B2AE3D27D4EB4F * pack(at(1, -2), at(1, -1), at(1, 0), at(1, 1), at(1, 2))
+        key += 0xD6E8FEB86659FD93 * pack(at(2, -1), at(2, 0), at(2, 1), at(3, 0))
+        key = key % 2**64 >> 32
+        entry, owner = self.memory[key >> (32 - self.m)], key % 2**14 + 1
+        known = entry[0] == owner
+        recalled, trust, missed = entry[1:] if known else (-1, 0, 0)
+        asked = trust >= (32 if missed else 12)
+        cell = self.cells[4 * trust.bit_length() + 2 * missed + (recalled == at(0, -1))]
+        if asked and self.stream.flag(cell):
+            index = recalled
+        else:
+            index = self.turns(at, recalled, asked, 3 * missed + min(trust.bit_length(), 2))
+        if index == recalled:
+            entry[2] = min(trust + 1, 16383)
+        else:
+            entry[:] = owner, recalled if trust >= 8 else index, trust >> 1, known
+        return index
+
+    def turns(self, at, recalled, asked, last_set):
+        w, n, ne, nw, coarse = at(0, -1), at(1, 0), at(1, 1), at(1, -1), self.coarse
+        y, x, _ = np.indices(coarse[0].shape)
+        west, north = coarse[w][:, -1:] + 0 * x, coarse[n][-1:] + 0 * y
+        corner, beyond = coarse[nw][-1, -1], coarse[ne][-1, 0]
+        guess = 16 * north + (west - north) * (16 * (y + 1) // (x + y + 2))
+        guess += 2 * (west + north + beyond - 3 * corner)
+        busy = int((abs(west - corner) + abs(north - corner) + abs(north - beyond)).sum()) // x.size
+        activity, scale = min(busy.bit_length(), 6), 32768 // (busy + 8)
+        contexts = (w,), (n,), (w, n), (w, n, ne, nw), (activity,)
+        sets = [7] * 8 if asked else [activity] * 7 + [last_set]
+        first, end = 0, len(coarse)
+        while end - first > 1:
+            split, normal, offset, stage, lane, depth = self.nodes[first, end]
+            if lane == 1:
+                lines = [
+                    self.line(i, hash_of(*context, stage)) for i, context in enumerate(contexts)
+                ]
+            distance = (int((normal * guess).sum()) - offset) >> 12
+            sides = [
+                -64 if first <= v < split else 64 if split <= v < end else 0
+                for v in (w, n, ne, nw, at(0, -2), at(2, 0), recalled)
+            ]
+            clues = [soft(distance, scale), soft(distance, 8 * scale), *sides[:4]]
+            clues += [sides[4] + sides[5], sides[6]]
+            places = [(i, 8 * depth + sets[i], lane) for i in range(8)]
+            turn = self.turn([line[lane] for line in lines], places, clues)
+            first, end = (split, end) if turn else (first, split)
+        return first
+
+    def line(self, i, h):
+        """Its owner, then the vote and the rate of each lane."""
+        line = self.lines.setdefault((i, h >> (32 - min(self.m - 3, 15))), [0])
+        if line[0] != h % 2**24 + 1:
+            line[:] = h % 2**24 + 1, *([0, RATES[i]] for _ in range(15))
+        return line
+
+    def turn(self, voters, places, clues):
+        weights = [self.weights.get(place, 8192 * FIRST[place[0]]) for place in places]
+        weighed = sum(weight * clue for weight, clue in zip(weights, clues, strict=True))
+        chance = logistic(clip((sum(v for v, _ in voters) + (weighed >> 10)) >> 4, -2815, 2815))
+        turn = self.stream.bit(chance)
+        error = 65536 * turn - chance
+        for voter in voters:
+            vote, rate = voter
+            step = (error * rate + 32768) >> 16
+            voter[:] = clip(vote + step, -(2**16), 2**16), rate - ((abs(step) * rate) >> 13)
+        for place, weight, clue, shift in zip(places, weights, clues, SHIFTS, strict=True):
+            step = (error * clue + 2 ** (shift - 1)) >> shift
+            self.weights[place] = clip(weight + step, -(2**19), 2**19)
+        return turn
 
 
 # Subband pictures
@@ -252,6 +318,10 @@ def compand(sixteenths):
     return np.min([(sixteenths >> k) + 32 * k for k in range(8)], axis=0)
 
 
+def rows_of_a_stripe(h, w):
+    return h if h * w < 16384 else max(ceil(h, 2 * ceil(h * w, 2**18)), 32)
+
+
 def subband_picture(stream, height, width, channels, depth):
     levels = clip((max(width, height) - 1).bit_length() - 4, 1, 8)
     sizes = [(ceil(height, 2**level), ceil(width, 2**level)) for level in range(levels + 1)]
@@ -266,7 +336,7 @@ def subband_picture(stream, height, width, channels, depth):
     low *= ((base * weights[-1, :, :1, None].clip(0, 16) * ratios[-1, 0, 0]) >> 15) + 16
     for level in reversed(range(levels)):
         h, w = sizes[level + 1]
-        rows = h if h * w < 16384 else max(ceil(h, 2 * ceil(h * w, 2**18)), 32)
+        rows = rows_of_a_stripe(h, w)
         parts = (range(top, min(top + rows, h)) for top in range(0, h, rows))
         stripes = [Stripe(stream(), level, low, part, steps[level]).read() for part in parts]
         low = synthesis(low, np.concatenate(stripes, axis=2))
