@@ -1,6 +1,6 @@
-"""Whole images through `segmenter.segment`: time, memory, saved models and measured areas.
+"""Whole images through `segmenter.segment`: time, memory and saved models.
 
-    python -m benchmarks.whole_images DATA [--only time|large|memory|model|areas] [--methods a,b]
+    python -m benchmarks.whole_images DATA [--only time|large|memory|model] [--methods a,b]
 
 scikit-image's SLIC on 24 megapixels takes a quarter of a minute, so it runs once.
 """
@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 import segmenter
 from segmenter.segmentation.registry import method_names
@@ -29,16 +28,6 @@ pixels = numpy.load(sys.argv[1])
 for settings in json.loads(sys.argv[2]):
     segmenter.segment(pixels, **settings).labels
 """
-
-# Shares, size of the grains, blur and noise.
-PHASES = [
-    ((0.50, 0.30, 0.20), 16, 1.0, 8),
-    ((0.40, 0.25, 0.35), 8, 1.0, 10),
-    ((0.55, 0.15, 0.30), 12, 1.5, 12),
-    ((0.25, 0.45, 0.30), 14, 1.5, 20),
-    ((0.65, 0.20, 0.15), 16, 2.0, 15),
-]
-LEVELS = {"grey": (55, 125, 205), "colour": ((70, 50, 120), (185, 95, 75), (220, 215, 185))}
 
 
 def labels_of(pixels: np.ndarray, **settings: object) -> np.ndarray:
@@ -113,33 +102,9 @@ def models(photos: list[np.ndarray], large: np.ndarray) -> None:
     print_table(header, [row("Kodak", photos, 5), row("24 megapixels", [large], 1)])
 
 
-def three_phases(levels, shares, grain, blur, noise) -> tuple[np.ndarray, np.ndarray]:
-    """A blurred, noisy picture of three materials that all touch, and their true shares."""
-    generator = np.random.default_rng(7)
-    first, second = gaussian_filter(generator.normal(size=(2, 512, 512)), (0, grain, grain))
-    truth = np.where(first < np.quantile(first, shares[0]), 0, 1)
-    threshold = np.quantile(second[truth == 1], shares[1] / (1 - shares[0]))
-    truth[(truth == 1) & (second > threshold)] = 2
-    picture = gaussian_filter(np.array(levels, float)[truth], blur, axes=(0, 1))
-    picture += generator.normal(0, noise, picture.shape)
-    return picture.clip(0, 255).round().astype(np.uint8), np.bincount(truth.ravel()) / truth.size
-
-
-def areas() -> None:
-    def row(kind: str, phases: tuple) -> tuple:
-        picture, truth = three_phases(LEVELS[kind], *phases)
-        results = (segmenter.segment(picture, method="kmeans", k=3, smooth=s) for s in (None, 0, 2))
-        errors = (f"{100 * abs(result.measurements.share - truth).max():.2f}" for result in results)
-        return kind, *phases[1:], *errors
-
-    print("Three phases by k-means: the worst error of a share, in percentage points.\n")
-    header = ["image", "grain", "blur", "noise", "default", "--smooth 0", "--smooth 2"]
-    print_table(header, (row(kind, phases) for kind in LEVELS for phases in PHASES))
-
-
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--only", help="some of time,large,memory,model,areas")
+    parser.add_argument("--only", help="some of time,large,memory,model")
     parser.add_argument("--methods", default=",".join(method_names()))
     arguments = parser.parse_args()
     data, methods = arguments.data, arguments.methods.split(",")
@@ -148,7 +113,6 @@ def main() -> None:
         "large": lambda: times("24 megapixels", [large_photo(data)], methods, 1),
         "memory": lambda: memory(large_photo(data), methods),
         "model": lambda: models(read_kodak(data), large_photo(data)),
-        "areas": areas,
     }
     for name in arguments.only.split(",") if arguments.only else parts:
         parts[name]()

@@ -30,9 +30,9 @@ class DensityOptions(Options):
         "The percentage of the image that a core point has around it. More gives more noise.",
     )
     noise: str = option(
-        "keep",
-        Choice(("keep", "assign")),
-        "Whether points in no dense cluster are a class of their own, or join the nearest.",
+        "assign",
+        Choice(("assign", "keep")),
+        "Whether points in no dense cluster join the nearest, or are kept as the class noise.",
     )
 
     def least_weight(self, problem: Problem) -> float:

@@ -16,6 +16,7 @@ from .classifier import make_classifier
 from .fitting import Fit
 from .model import Model, PixelType
 from .options import SegmentOptions
+from .unmixing import Materials, channel_weights, unmix
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +48,18 @@ class Division:
             return self.fitted_parts
         return self.model.classifier.parts(self.reduced.points)
 
+    def label(self, id_of_part: np.ndarray, materials: Materials | None) -> np.ndarray:
+        """Each pixel's id: that of its material, where there are any and it can be told."""
+        if materials is None:
+            return self.paint_ids(id_of_part)
+        weights = channel_weights(self.model.scaling)
+        labels = unmix(self.scene, materials, weights, id_of_part[materials.parts])
+        if self.scene.mask is not None:
+            np.copyto(labels, self.paint_ids(id_of_part), where=labels == 0)
+        return labels
+
     def paint_ids(self, id_of_part: np.ndarray, step: int | None = None) -> np.ndarray:
-        """Each pixel's id. With a `step`, a quick sketch at every `step`-th pixel."""
+        """Each pixel's id by the classifier. With a `step`, a sketch at every `step`-th pixel."""
         if self.by_cells and self.scene.pixel_count:
             return self._expand_cells(id_of_part, step)
         if step and self.fit and self.fit.clustering.tree:

@@ -23,6 +23,7 @@ from .contract import NearestCentre
 from .kinds import Colour
 from .options import SegmentOptions
 from .registry import get_method
+from .unmixing import MOST_BLUR, MOST_MATERIALS, Materials
 
 FORMAT, VERSION = "segmenter-model", 1
 KEPT_SETTINGS = ("background", "tolerance", "smooth", "min_size", "connected")
@@ -58,6 +59,8 @@ class Model:
     classifier: Classifier
     id_of_part: np.ndarray
     classes: tuple[SegmentClass, ...]
+    materials: Materials | None = None
+    """If there are any, they label the pixels in place of the classifier."""
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     """Those of `KEPT_SETTINGS` that were given. They hold unless the user gives others."""
 
@@ -76,6 +79,7 @@ class Model:
             self,
             classes=classes,
             id_of_part=new_ids[self.id_of_part - 1],
+            materials=self.materials if options.unmix else None,
             settings={**self.settings, **kept_settings(options)},
         )
 
@@ -115,6 +119,7 @@ class Model:
             "centres": _dump(classifier.centres),
             "variance": _dump(classifier.variance),
             "predictor": _dump(predictor),
+            "materials": _dump(self.materials and dataclasses.asdict(self.materials)),
         }
         return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in entries.items()) + "\n}\n"
 
@@ -211,7 +216,7 @@ def _parse(stored: dict[str, Any]) -> Model:
     _require(id_of_part.min() >= 1 and id_of_part.max() <= len(classes), "a part has no class")
     pixel_type = PixelType(int(stored["image"]["channels"]), stored["image"]["depth"])
     _require(pixel_type.depth in _DEPTHS, "the depth is unknown")
-    return Model(
+    model = Model(
         method=stored["method"],
         pixel_type=pixel_type,
         reduction=Reduction(features=features, kind=checked.reduction, count=checked.points),
@@ -221,6 +226,21 @@ def _parse(stored: dict[str, Any]) -> Model:
         classes=classes,
         settings=kept_settings(checked),
     )
+    if stored["materials"] is None:
+        return model
+    return dataclasses.replace(model, materials=_parse_materials(stored["materials"], model))
+
+
+def _parse_materials(stored: dict[str, Any], model: Model) -> Materials:
+    levels = _array(stored["levels"], "float32", None, model.pixel_type.channels)
+    parts = _array(stored["parts"], "int32", len(levels))
+    widths = float(stored["blur"]), float(stored["denoise"])
+    scale = model.scaling.scale
+    _require(len(scale) == levels.shape[1] and scale.min() > 0, "materials need colour alone")
+    _require(len(levels) <= MOST_MATERIALS, f"there may be at most {MOST_MATERIALS} materials")
+    _require(parts.min() >= 0 and parts.max() < len(model.id_of_part), "a material has no part")
+    _require(all(0 <= w <= MOST_BLUR for w in widths), f"a blur must be from 0 to {MOST_BLUR:g}")
+    return Materials(levels, parts, *widths)
 
 
 def _parse_classifier(stored: dict[str, Any], dimensions: int) -> Classifier:

@@ -17,7 +17,10 @@ SAVE_WORDS = (
     *("probabilities", "outliers", "csv", "regions", "svg", "geojson", "chart"),
 )
 EDITS = ("split", "merge", "rename", "recolour", "hide")
-AFTER_FIT = (*EDITS, "smooth", "min_size", "connected", "pixel_size", "unit", "opacity", "save")
+AFTER_FIT = (
+    *(*EDITS, "unmix", "smooth", "min_size", "connected"),
+    *("pixel_size", "unit", "opacity", "save"),
+)
 """The options that leave the fitted classes as they are, so that edits outlast a change."""
 WITH_MODEL = (*AFTER_FIT, "mask", "background", "tolerance", "deep_model", "model", "save_model")
 """The options that still matter when a saved model is applied."""
@@ -87,11 +90,14 @@ class PipelineOptions(Options):
         "for channel values, and a tenth of the range for a colour.",
     )
 
+    unmix: bool = _more(
+        True,
+        Switch(),
+        "Where the classes are even materials, allow for blur and noise. Off judges each pixel "
+        "by its own value.",
+    )
     smooth: int | None = _more(
-        None,
-        Number(0, 32, whole=True),
-        "Smooth the labels over this radius, keeping to edges, and dissolve the false rims that "
-        "blur leaves between classes. By default 2 if the image shows such rims, else 0.",
+        None, Number(0, 32, whole=True), "Smooth the labels over this radius, keeping to edges."
     )
     min_size: int | None = _more(
         None, Number(0, whole=True), "Give regions of fewer pixels than this to their neighbours."
@@ -150,10 +156,11 @@ class PipelineOptions(Options):
         """Refuse any of the `given` options that has been set but would have no effect."""
         changed = self.changed()
         for entry in declared(type(self)):
-            if entry.name in given and entry.name in changed and (why := self._why_unused(entry)):
+            if entry.name in given and entry.name in changed and (why := self.why_unused(entry)):
                 raise UsageError(why)
 
-    def _why_unused(self, entry: Option) -> str | None:
+    def why_unused(self, entry: Option) -> str | None:
+        """Why this option can have no effect beside the others; None if it can."""
         features = dict(self.features or ())
         needs = {
             "unit": ("--pixel-size", self.pixel_size),

@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..features.scene import Memo
 from ..image import Image, PixelSize, display_range, preview
 from ..progress import checkpoint
-from . import blur, charts, remarks, rows, views
+from . import charts, materials, remarks, rows, views
 from .classes import SegmentClass, default_colour
 from .contract import Chart
 from .division import Division
@@ -20,6 +20,7 @@ from .options import AFTER_FIT, SegmentOptions
 
 if TYPE_CHECKING:
     from .measure import Measurements
+    from .unmixing import Materials
     from .workspace import Workspace
 
 _CHANCES = 1 << 20  # held at once, however many classes there are
@@ -51,26 +52,28 @@ class Segmentation:
 
         def label() -> np.ndarray:
             checkpoint("labelling", 0.6)
-            return _clean_up(self.division.paint_ids(self._id_of_part), self.image, *self._tidying)
+            labels = self.division.label(self._id_of_part, self._materials)
+            return _clean_up(labels, self.image, *self._tidying)
 
         return self._kept("labels", label)
 
     @cached_property
-    def _settled_model(self) -> Model:
-        """The model, with any clean-up that the image calls for. A saved one has its own."""
-        if self.division.fit is None:
-            return self._model
-        return blur.allowing_for_blur(self._model, partial(blur.transects, self.division.scene))
+    def _materials(self) -> "Materials | None":
+        """Those of a saved model, or those that this image shows."""
+        if self.division.fit is None or not self.options.unmix:
+            return self._model.materials
+        draw = partial(materials.tiles, self.division.scene)
+        return self._kept("materials", lambda: materials.find_materials(self._model, draw))
 
     @property
     def _tidying(self) -> tuple[int, ...]:
-        return tuple(self._settled_model.settings.get(name, 0) for name in ("smooth", "min_size"))
+        return tuple(self._model.settings.get(name, 0) for name in ("smooth", "min_size"))
 
     @cached_property
     def _kept(self) -> Memo:
         """What follows from the labels alone, shared with results that differ only in names."""
-        key = self.division, self._id_of_part.tobytes(), self._tidying
-        return self._workspace.labellings(key, lambda: Memo(4))
+        key = self.division, self._id_of_part.tobytes(), self.options.unmix, self._tidying
+        return self._workspace.labellings(key, lambda: Memo(5))
 
     @property
     def whole_classes(self) -> tuple[SegmentClass, ...]:
@@ -123,7 +126,7 @@ class Segmentation:
     @property
     def notes(self) -> list[str]:
         """Whatever the user might not expect of this result."""
-        return list(remarks.remarks(self, sharpened=self._settled_model is not self._model))
+        return list(remarks.remarks(self, unmixed=self._materials is not None))
 
     # Measurements
 
@@ -230,7 +233,7 @@ class Segmentation:
         """What to save, or pass as `model=`, to find the same classes in other images."""
         if self.division.fit is not None:
             require_carry_over(self.options, self.method)
-        return self._settled_model
+        return dataclasses.replace(self._model, materials=self._materials)
 
     # Edits. Each takes ids as they are in `classes`.
 
@@ -281,9 +284,7 @@ def _clean_up(labels: np.ndarray, image: Image, radius: int, min_size: int) -> n
     if not radius and not min_size:
         return labels
     from .cleanup import remove_small_regions, smooth_labels
-    from .rims import remove_rims
 
     if radius:
         labels = smooth_labels(labels, image.colour, radius)
-        labels = remove_rims(labels, image.samples, image.colour.shape[2], max(radius, 2))
     return remove_small_regions(labels, min_size) if min_size else labels

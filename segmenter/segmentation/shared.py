@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import SegmenterError
 from ..features.reduce import Reduction, Sample, draw_rows, gather, reduce
 from ..image import ImageSource
-from . import blur, fitting
+from . import fitting, materials
 from .division import unedited_model
 from .model import Model, PixelType, require_carry_over
 from .options import SegmentOptions
@@ -28,7 +28,7 @@ class ImageSample:
     pixel_type: PixelType
     reduction: Reduction
     rows: Sample | None
-    transects: np.ndarray
+    tiles: np.ndarray
 
 
 def sample(image: ImageSource, options: SegmentOptions, image_count: int) -> ImageSample:
@@ -38,15 +38,15 @@ def sample(image: ImageSource, options: SegmentOptions, image_count: int) -> Ima
     scene = Workspace(image).scene(options)
     reduction = fitting.plan_reduction(scene, options, name, shared=True)
     pixel_type = PixelType.of(scene.image)
-    transects = blur.transects(scene, max(blur.TRANSECTS // image_count, 2))
+    tiles = materials.tiles(scene, -(-materials.TILES // image_count))
     if not scene.pixel_count:
-        return ImageSample(pixel_type, reduction, None, transects)
+        return ImageSample(pixel_type, reduction, None, tiles)
     gathered = gather(scene, reduction, max(_ROWS // image_count, 1))
     width = sum(values.shape[1] for values in gathered.raw.values())
     count = max(min(_ROWS, _VALUES // width) // image_count, 1)
     rows, weights = draw_rows(gathered.weights, count, options.seed)
     raw = {feature: values[rows] for feature, values in gathered.raw.items()}
-    return ImageSample(pixel_type, reduction, Sample(raw, weights), transects)
+    return ImageSample(pixel_type, reduction, Sample(raw, weights), tiles)
 
 
 def fit(samples: Iterable[ImageSample], options: SegmentOptions) -> Model:
@@ -70,10 +70,13 @@ def fit(samples: Iterable[ImageSample], options: SegmentOptions) -> Model:
     reduced = reduce(joined, pooling, pixel_type.channels)
     fitted = fitting.fit(reduced, options, name)
     model, _ = unedited_model(fitted, reduced, reduction, pixel_type, options, name)
-    runs = np.concatenate(sorted((entry.transects for entry in samples), key=np.ndarray.tobytes))
-    return blur.allowing_for_blur(
-        model.edited(options), lambda count: runs[:: len(runs) // count | 1]
-    )
+    model = model.edited(options)
+    if not options.unmix:
+        return model
+    tiles = np.concatenate(sorted((entry.tiles for entry in samples), key=np.ndarray.tobytes))
+    order = np.random.default_rng(0).permutation(len(tiles))
+    found = materials.find_materials(model, lambda count: tiles[order[:count]])
+    return dataclasses.replace(model, materials=found)
 
 
 def fit_pages(pages: Iterable[ImageSource], page_count: int, options: SegmentOptions) -> Model:

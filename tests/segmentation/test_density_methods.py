@@ -70,17 +70,17 @@ def test_the_eigengap_counts_the_materials(phases, graph):
 
 
 @pytest.mark.parametrize("method", ["dbscan", "optics", "hdbscan"])
-def test_a_speck_is_noise_unless_noise_is_assigned(phases, method):
+def test_a_speck_is_noise_only_if_noise_is_kept(phases, method):
     image = phases[0].copy()
     image[5:10, 5:10] = 0, 255, 0
-    kept = segmenter.segment(image, method=method)
+    kept = segmenter.segment(image, method=method, noise="keep")
     assert kept.classes[kept.labels[7, 7] - 1].name == "noise"
-    assigned = segmenter.segment(image, method=method, noise="assign")
+    assigned = segmenter.segment(image, method=method)
     assert "noise" not in [entry.name for entry in assigned.classes]
 
 
 def test_the_reachability_plot_rises_above_the_cut_between_classes(phases):
-    chart = segmenter.segment(phases[0], method="optics", eps=0.1).charts()[0]
+    chart = segmenter.segment(phases[0], method="optics", eps=0.1, noise="keep").charts()[0]
     assert chart.level == 0.1
     for material in 1, 2, 3:
         first, *rest = np.asarray(chart.y)[np.asarray(chart.groups) == material]

@@ -1,4 +1,4 @@
-"""DBSCAN: classes are the dense, connected parts of the features, and the rest is noise."""
+"""DBSCAN: classes are the dense, connected parts of the features."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ def fit(problem: Problem, options: DbscanOptions) -> Clustering:
 
 
 METHOD = Method(
-    suits="Even areas of any shape, with edges and gradients left over as noise.",
+    suits="Even areas of any shape. With --noise keep, edges and gradients are set aside.",
     options=DbscanOptions,
     fit=fit,
     k=None,
