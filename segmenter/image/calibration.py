@@ -7,18 +7,7 @@ from xml.etree import ElementTree
 
 from tifffile import RESUNIT
 
-from .model import PixelSize
-
-MICROMETRES_IN = {
-    "pm": 1e-6,
-    "Å": 1e-4,
-    "nm": 1e-3,
-    "µm": 1,
-    "mm": 1e3,
-    "cm": 1e4,
-    "m": 1e6,
-    "inch": 25400,
-}
+from .model import MICROMETRES_IN, PixelSize
 
 _MICROMETRES = re.compile(r"[uµ]m|microns?|micromet(er|re)s?", re.IGNORECASE)
 _PLACEHOLDER_DPI = (1, 72, 96)  # what programs write when they know no size

@@ -10,8 +10,8 @@ import imagecodecs
 import numpy as np
 import PIL.Image
 
-from .model import Image, ImageInfo, is_sideways, strips, upright
-from .png import decode_png
+from .model import Image, ImageInfo, PixelSize, is_sideways, strips, upright
+from .png import decode_png, stated_pixel_size
 from .profiles import cmyk_to_srgb, coded_profile, described_profile, fitting_profile
 
 _PLUGINS = {
@@ -46,7 +46,10 @@ class EverydayDecoder:
         count = getattr(picture, "n_frames", 1) - self._first
 
         grey, deep = picture.mode in ("1", "L", "LA"), False
+        size: PixelSize | None = None
         if format == "PNG":
+            file.seek(0)
+            size = stated_pixel_size(file.read(picture.tile[0].offset))
             depth, colour_type = head[_PNG_DEPTH_OFFSET : _PNG_DEPTH_OFFSET + 2]
             grey, deep = colour_type in _PNG_GREY_TYPES, depth == 16
         elif format == "AVIF" and count == 1:
@@ -67,6 +70,7 @@ class EverydayDecoder:
             dtype="uint16" if deep else "uint8",
             has_alpha=has_alpha,
             has_profile=bool(self._profile),
+            pixel_size=size and size.upright(self._orientation),
             frame_count=count,
             plays=_plays(picture),
         )
@@ -88,6 +92,7 @@ class EverydayDecoder:
             pixels,
             has_alpha=pixels.shape[2:] in [(2,), (4,)],
             icc_profile=fitting_profile(self._profile, 1 if self._mode[0] == "L" else 3),
+            pixel_size=info.pixel_size,
             duration=float(self._picture.info.get("duration", 0)) if animated else None,
         )
 

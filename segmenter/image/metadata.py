@@ -14,7 +14,7 @@ from .everyday import exif_orientation
 from .formats import PNG_SIGNATURE, identify_format
 from .png import chunk, chunks_of
 
-_PNG_CHUNKS = b"IHDR PLTE IDAT IEND tRNS iCCP sRGB gAMA cHRM cICP acTL fcTL fdAT".split()
+_PNG_CHUNKS = b"IHDR PLTE IDAT IEND tRNS iCCP sRGB gAMA cHRM cICP sCAL acTL fcTL fdAT".split()
 _WEBP_CHUNKS = b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ICCP", b"ANIM", b"ANMF"
 _WEBP_EXIF_FLAG, _WEBP_XMP_FLAG = 0x08, 0x04
 _JPEG_APPLICATIONS = b"JFIF\0", b"ICC_PROFILE\0", b"Adobe"

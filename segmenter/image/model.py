@@ -9,6 +9,16 @@ import numpy as np
 from ..errors import SegmenterError
 
 DTYPES = (np.uint8, np.uint16, np.float32)
+MICROMETRES_IN = {
+    "pm": 1e-6,
+    "Å": 1e-4,
+    "nm": 1e-3,
+    "µm": 1,
+    "mm": 1e3,
+    "cm": 1e4,
+    "m": 1e6,
+    "inch": 25400,
+}
 _STRIP_PIXELS = 1 << 18
 
 
@@ -23,6 +33,10 @@ class PixelSize:
     @property
     def area(self) -> float:
         return self.x * self.y
+
+    def upright(self, orientation: int) -> "PixelSize":
+        """The size once the picture is turned as an EXIF orientation says."""
+        return PixelSize(self.y, self.x, self.unit) if is_sideways(orientation) else self
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import math
 import struct
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import imagecodecs
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ..progress import checkpoint
 from ..threads import map_chunks
 from .formats import PNG_SIGNATURE
-from .model import Image, strips
+from .model import MICROMETRES_IN, Image, PixelSize, strips
 
 INDEXED = 3
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channel count
@@ -38,6 +39,25 @@ def chunks_of(contents: bytes) -> Iterator[tuple[bytes, memoryview]]:
         size, kind = struct.unpack_from(">I4s", contents, at)
         yield kind, memoryview(contents)[at : at + size + 12]
         at += size + 12
+
+
+def stated_pixel_size(head: bytes) -> PixelSize | None:
+    """From an sCAL chunk in metres. The pHYs chunk is for printing, and says nothing of a scene."""
+    for kind, whole in chunks_of(head):
+        if kind == b"sCAL" and whole[8:9] == b"\1":
+            with suppress(ValueError):
+                x, y = map(float, bytes(whole[9:-4]).split(b"\0"))
+                unit = "m" if x >= 1 else "mm" if x >= 1e-3 else "µm"
+                x, y = (float(f"{side * 1e6 / MICROMETRES_IN[unit]:.12g}") for side in (x, y))
+                return PixelSize(x, y, unit) if x > 0 and 0 < x * y < math.inf else None
+    return None
+
+
+def _scale_chunks(size: PixelSize | None) -> list[tuple[bytes, bytes]]:
+    if size is None or size.unit not in MICROMETRES_IN:
+        return []
+    metres = MICROMETRES_IN[size.unit] / 1e6
+    return [(b"sCAL", b"\1%.12g\0%.12g" % (size.x * metres, size.y * metres))]
 
 
 def decode_png(contents: bytes) -> np.ndarray:
@@ -125,6 +145,7 @@ def encode_png(frames: Sequence[Image], *, plays: int = 0) -> bytes:
         _COLOUR_TYPES[first.channels],
         ((box, deflate_rows(frame.samples, _plan_for_picture)) for frame in frames),
         icc_profile=first.icc_profile,
+        tables=_scale_chunks(first.pixel_size),
         durations=[frame.duration or 0 for frame in frames] if len(frames) > 1 else (),
         plays=plays,
     )

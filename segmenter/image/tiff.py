@@ -11,8 +11,17 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from ..threads import thread_count
-from .calibration import MICROMETRES_IN, tiff_pixel_size
-from .model import Image, ImageInfo, PixelSize, full_scale, is_sideways, strips, upright
+from .calibration import tiff_pixel_size
+from .model import (
+    MICROMETRES_IN,
+    Image,
+    ImageInfo,
+    PixelSize,
+    full_scale,
+    is_sideways,
+    strips,
+    upright,
+)
 from .profiles import cmyk_to_srgb, fitting_profile
 
 _MOST_UNLABELLED_CHANNELS = 16
@@ -172,11 +181,7 @@ class TiffDecoder:
 
     def _pixel_size(self, stack: _Stack) -> PixelSize | None:
         size = tiff_pixel_size(self._tiff, stack.series)
-        return (
-            PixelSize(size.y, size.x, size.unit)
-            if size and is_sideways(stack.orientation)
-            else size
-        )
+        return size and size.upright(stack.orientation)
 
 
 def _require_whole(tiff: Any) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..cluster.centres.kmeans import KMeans
+from ..cluster.centres.starts import thin_out
 from ..cluster.means import cluster_means
 from ..cluster.nearest import nearest_centres
 from ..errors import SegmenterError
@@ -14,6 +15,7 @@ from .space import CLEAR, LEAST_OPAQUE, to_colours, to_points
 _BUSY_WEIGHT = 0.18  # of a pixel on an edge or in texture, against one in a smooth area
 _COUNT_POWER = 0.85  # below 1, common colours get fewer entries: their noise would cost bytes
 _STEPS = 5
+_FEW_POINTS = 2.5  # to an entry; up to here, merging the colours is as good as k-means, and quicker
 _LARGE_FLAT_SHARE = 0.02  # of the picture: always exact
 _FLAT_SNAP = 0.3  # of an entry's pixels: exact too
 _OPAQUE_SNAP = 0.2  # of an entry's weight: the entry becomes opaque
@@ -93,6 +95,8 @@ def _cluster(
     points = np.vstack([histogram.points, to_points(pinned)])
     count = min(count, len(points))
     weights = np.append(weights, np.full(len(pinned), _PIN_WEIGHT * weights.sum()))
+    if len(points) <= _FEW_POINTS * count:
+        return thin_out(points, weights, count)
     kmeans = KMeans(count, init="split", max_iter=_STEPS, tol=0)
     return kmeans.fit(points, sample_weight=weights).cluster_centers_
 

@@ -67,7 +67,7 @@ def _file_colours(name: str) -> list[str]:
     if b"\0" in contents:
         raise UsageError(f"{name}: it is not a picture or UTF-8 text; save the palette as one")
     text = contents.decode("utf-8-sig", errors="replace").strip()
-    if text.startswith("{"):
+    if text.startswith("{") or '"colors":' in text:
         return _json_colours(name, text)
     is_gimp = text.lower().startswith("gimp palette")
     colours: list[str] = []
@@ -95,7 +95,7 @@ def _hex_line(line: str, text: str, is_first: bool) -> list[str]:
         return []
     items = split_colours(re.sub(r"[:=]|\s#\s.*", " ", line))
     if "paint.net" in text.lower():  # which puts alpha first
-        items = [item[2:] + item[:2] for item in items]
+        items = [item[2:] + item[:2] if len(item) == 8 else item for item in items]
     marked = [item for item in items if item.startswith("#")]
     long = [item for item in items if len(item) >= 6 and normal_hex(item)]
     if marked:
@@ -114,13 +114,15 @@ def _hex_line(line: str, text: str, is_first: bool) -> list[str]:
 def _json_colours(name: str, text: str) -> list[str]:
     try:
         document = json.loads(text)
-        if document.get("version", JSON_VERSION) > JSON_VERSION:
+        if float(document.get("version", JSON_VERSION)) > JSON_VERSION:
             raise UsageError(f"{name}: it is from a newer version; upgrade Segmenter")
         texts = [entry if isinstance(entry, str) else entry["hex"] for entry in document["colors"]]
         return list(Colours().convert(texts))
     except UsageError:
         raise
-    except (ValueError, KeyError, TypeError):
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{name}, line {error.lineno}: it is not JSON: {error.msg}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise UsageError(f'{name}: JSON palettes look like {{"colors": ["#ff8800"]}}') from None
 
 

@@ -9,6 +9,7 @@ import pytest
 from segmenter.errors import SegmenterError, UsageError
 from segmenter.image import (
     Image,
+    PixelSize,
     encode_image,
     png,
     probe_image,
@@ -72,6 +73,20 @@ def test_animations_keep_frames_timing_and_plays(noise, suffix, dtype):
     assert np.array_equal([frame.colour for frame in read_frames(data)], arrays)
     assert [frame.duration for frame in read_frames(data)] == [40, 70_000]
     assert probe_image(data).plays == 3
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (PixelSize(0.325, 0.65, "µm"), PixelSize(0.325, 0.65, "µm")),
+        (PixelSize(40, 40, "nm"), PixelSize(0.04, 0.04, "µm")),
+        (PixelSize(10, 10, "m"), PixelSize(10, 10, "m")),
+        (PixelSize(2, 2, "cubits"), None),
+    ],
+)
+def test_png_holds_a_pixel_size_that_is_a_length(noise, display_p3, written, read):
+    data = encode_image(Image(noise(4, 4, 3), pixel_size=written, icc_profile=display_p3))
+    assert read_image(data).pixel_size == probe_image(data).pixel_size == read
 
 
 def test_a_format_without_alpha_shows_clear_pixels_as_white():

@@ -30,6 +30,7 @@ def test_hex_colours_are_read_as_people_type_them(typed):
         "\ufeffGIMP Palette\r\nName: Café\r\nColumns: 3\r\n# 1 2 3\r\n"
         "255 136 0 Orange\r\n\r\n0\t0\t0\r\n 18 52 86 9\r\n",
         "ff8800\n000000\n123456\n",
+        "// picked in paint.net\nff8800\n#000000\n123456\n",
         "BMW orange #ff8800\nblack #000\nnavy #123456\n",
         "ff8800 # orange\n000000 # bed, 100%\n#123456 # navy\n",
         "Brand colours\n\nname;hex\nOrange 2;#ff8800\nbed;#000\n// blue\nnavy;#123456\n",
@@ -53,6 +54,7 @@ def test_palette_files_are_read_as_people_save_them(tmp_path, text):
         ("GIMP Palette\n300 0 0\n", "line 2"),
         ("#ff8800, 00ff00\n", "line 1: '00ff00' may be a colour"),
         ("", "0 colours"),
+        ('{\n"colors": ["#ff8800",]}', "line 2: it is not JSON"),
         ('{"version": 2, "colors": []}', "newer version"),
     ],
 )
