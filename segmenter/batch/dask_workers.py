@@ -8,6 +8,7 @@ import dataclasses
 import logging
 import os
 import pkgutil
+import re
 import time
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -35,6 +36,9 @@ class DaskWorkers(Workers):
 
     def __init__(self, address: str, memory: int | None) -> None:
         super().__init__()
+        # Dask would fill in what is missing, and runs whatever the other end sends back.
+        if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d+", address):
+            raise UsageError(f"{address!r} is not an address such as tls://HOST:8786")
         try:
             import distributed
         except ImportError:
@@ -52,12 +56,12 @@ class DaskWorkers(Workers):
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
-        except ValueError:
-            raise UsageError(f"{address} is not an address such as tcp://HOST:8786") from None
+        except (ValueError, TypeError) as error:  # such as tls:// with no keys configured
+            raise UsageError(f"{address}: Dask cannot use this address: {error}") from None
         except (OSError, RuntimeError) as error:
             raise SegmenterError(
-                f"{address}: no Dask scheduler answers; check the address, "
-                "or start one with `dask scheduler`"
+                f"{address}: no Dask scheduler answers; check the address and any TLS keys, "
+                "or start one as docs/folders.md shows"
             ) from error
         try:
             self._check_cluster()

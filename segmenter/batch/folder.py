@@ -24,6 +24,14 @@ from .record import FAILED, Record
 from .walk import Item
 from .work import Product
 
+_USUAL_SPELLING = {
+    ".jpeg": ".jpg",
+    ".jfif": ".jpg",
+    ".tiff": ".tif",
+    ".apng": ".png",
+    ".heif": ".heic",
+}
+
 
 class OutputFolder:
     """A destination with its manifest and its staging folder. Use it inside `opened`."""
@@ -42,6 +50,7 @@ class OutputFolder:
         self._force = force
         self._run_id = os.urandom(4).hex()
         self._counter = itertools.count()
+        self._ways: dict[str, str] = {}
         self.leftovers: list[str] = []
         """Results of earlier runs that lie beside those that this one wrote."""
         if destination.resumable:
@@ -113,10 +122,14 @@ class OutputFolder:
 
     def relative(self, source: str) -> str:
         """How the manifest names an input."""
-        try:
-            return os.path.relpath(source, self._absolute).replace(os.sep, "/")
-        except ValueError:  # on another drive
-            return os.path.abspath(source)
+        folder, name = os.path.split(source)
+        if folder not in self._ways:
+            try:
+                way = os.path.relpath(folder or os.curdir, self._absolute)
+            except ValueError:  # on another drive
+                way = os.path.abspath(folder)
+            self._ways[folder] = os.path.join(way, "").replace(os.sep, "/").removeprefix("./")
+        return self._ways[folder] + name
 
     def current(self, stem: str, stamp: str) -> Entry | None:
         """The entry for `stem`, if its outputs are up to date and need no redoing."""
@@ -185,11 +198,17 @@ class OutputFolder:
         return os.path.normpath(os.path.join(self.path, name))
 
     def output_name(self, stem: str, source: str, suffix: str) -> str:
-        """The stem and the suffix. Beside `a.jpg`, `a.png` gives `a.png`, not `a.png.png`."""
+        """The stem and the suffix. Beside `a.jpg`, `a.png` gives `a.png`, not `a.png.png`.
+
+        An output in its input's format is spelt as that is, so that links to `a.JPEG` still work.
+        """
         if typed := self.destination.extension:
             return stem + (typed if suffix.lower() == typed.lower() else suffix)
         whole_name = os.path.basename(stem) == os.path.basename(source)
-        return stem if whole_name and stem.lower().endswith(suffix) else stem + suffix
+        own = os.path.splitext(source)[1]
+        if _USUAL_SPELLING.get(own.lower(), own.lower()) != suffix:
+            return stem + suffix
+        return stem if whole_name else stem + own
 
     def _put_in_place(self, entry: Entry, staged: Mapping[Output, Path]) -> None:
         previous = self.entries.get(entry.stem) or Entry(stem=entry.stem)

@@ -36,6 +36,6 @@ class RunOptions(Options):
     scheduler: str | None = option(
         None,
         Text(),
-        "Run on the Dask cluster at tcp://HOST:PORT, whose workers see the same files.",
+        "Run on the Dask cluster at tls:// or tcp://HOST:PORT, whose workers see the same files.",
         advanced=True,
     )

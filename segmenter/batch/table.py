@@ -1,5 +1,7 @@
 """A run's one table: a row for each image and class, or for each file."""
 
+import os
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,8 @@ def _rows(record: Record, sizes: bool) -> Iterator[dict[str, Any]]:
         yield head | {"error": record.error}
         return
     if sizes:
+        output = os.path.basename(record.outputs[0])
+        head["output"] = posixpath.join(posixpath.dirname(record.name), output)
         head |= {"input_bytes": record.input_bytes, "output_bytes": record.output_bytes}
     for class_row in record.rows or [{}]:
         figures = {name: value for name, value in record.figures.items() if name not in class_row}

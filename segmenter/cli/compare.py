@@ -15,15 +15,15 @@ import math
 import os
 import posixpath
 from collections.abc import Iterator
+from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from ..batch.units import counted, format_change
 from ..batch.walk import Item
 from ..errors import SegmenterError, UsageError
-from ..threads import map_items, thread_count
 from . import flags, terminal
-from .sources import files_in, is_svq, print_failure, size_of, source_of
+from .sources import attempted, files_in, is_svq, size_of, source_of
 
 if TYPE_CHECKING:
     from ..image import Image
@@ -46,18 +46,14 @@ def run(arguments: argparse.Namespace) -> int:
     pairs = _paired(originals, copies, arguments.b) if in_folders else [(*originals, *copies)]
 
     scored = []
-    for count, (original, scores) in enumerate(_score_all(pairs, arguments.max_pixels), 1):
-        if isinstance(scores, Exception):
-            print_failure(original, scores, arguments.json)
-            continue
+    for scores in attempted(partial(_score, max_pixels=arguments.max_pixels), pairs, arguments):
         scored.append(scores)
         if arguments.json:
             terminal.print_json(scores)
         elif in_folders:
-            terminal.say(f"{original.source}: {_in_a_line(scores)}")
+            terminal.say(f"{scores['input']}: {_in_a_line(scores)}")
         else:
             terminal.print_fields(_fields(scores))
-        arguments.meter.count_files(count, len(pairs), worked=True)
     if in_folders and scored and not arguments.json:
         terminal.say(f"Mean of {counted(len(scored), 'pair')}: {_in_a_line(_mean(scored))}")
     return 0 if len(scored) == len(pairs) else 1
@@ -78,18 +74,6 @@ def _paired(originals: list[Item], copies: list[Item], folder: str) -> list[tupl
     return pairs
 
 
-def _score_all(pairs: list[Any], max_pixels: int) -> Iterator[tuple[Item, Scores | Exception]]:
-    def attempt(pair: tuple[Item, Item]) -> tuple[Item, Scores | Exception]:
-        try:
-            return pair[0], _score(*pair, max_pixels)
-        except (SegmenterError, OSError) as error:
-            return pair[0], error
-
-    yield attempt(pairs[0])  # alone, as it imports modules and may compile
-    for start in range(1, len(pairs), 4 * thread_count()):
-        yield from map_items(attempt, pairs[start : start + 4 * thread_count()])
-
-
 def _frames(source: str | bytes, max_pixels: int) -> Iterator[Image]:
     if is_svq(source):
         from ..codec import decode
@@ -101,7 +85,7 @@ def _frames(source: str | bytes, max_pixels: int) -> Iterator[Image]:
 
 
 def _score(original: Item, copy: Item, max_pixels: int) -> Scores:
-    from ..metrics import ciede2000, psnr, ssim
+    from ..metrics.fidelity import ciede2000, psnr_and_ssim
 
     a, b = source_of(original), source_of(copy)
     errors, similarities, differences = [], [], []
@@ -109,16 +93,15 @@ def _score(original: Item, copy: Item, max_pixels: int) -> Scores:
         if first is None or second is None:
             raise SegmenterError(f"{original.source}: {copy.source} has another number of frames")
         try:
-            errors.append(10 ** (-psnr(first, second) / 10))
+            psnr, ssim = psnr_and_ssim(first, second)
         except SegmenterError as mismatch:
-            raise SegmenterError(f"{original.source} and {copy.source}: {mismatch}") from None
-        similarities.append(ssim(first, second))
+            raise SegmenterError(f"{copy.source} does not match it: {mismatch}") from None
+        errors.append(10 ** (-psnr / 10))
+        similarities.append(ssim)
         if first.colour.shape[2] in (1, 3):
             differences.append(ciede2000(first, second))
     error = _average(errors)
     return {
-        "input": original.source,
-        "status": "done",
         "copy": copy.source,
         "identical": error == 0,
         "psnr": -10 * math.log10(error) if error else math.inf,

@@ -11,9 +11,8 @@ from typing import Any
 
 from ..batch.units import format_bytes
 from ..batch.walk import Item
-from ..errors import SegmenterError
 from . import flags, terminal
-from .sources import files_in, is_svq, print_failure, size_of, source_of
+from .sources import attempted, files_in, is_svq, size_of, source_of
 
 _MOST_CHECKED_PIXELS = 50_000_000
 _DEPTHS = {"uint8": "8 bits", "uint16": "16 bits", "float32": "floating point"}
@@ -29,27 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     paths = flags.expanded(arguments.inputs)
     items = [item for path in paths for item in files_in(path, arguments.quiet)]
-    status = 0
-    rows = []
-    for item in items:
-        try:
-            facts = _facts(item)
-        except (SegmenterError, OSError) as error:
-            print_failure(item, error, arguments.json)
-            status = 1
-            continue
+    described, rows = 0, []
+    for facts in attempted(_facts, [(item,) for item in items], arguments):
+        described += 1
         if arguments.json:
-            terminal.print_json({"input": item.source, "status": "done", **facts})
+            terminal.print_json(facts)
         elif len(items) == 1:
-            terminal.say(item.source)
+            terminal.say(facts["input"])
             terminal.print_fields(_fields(facts))
         else:
-            fields = _fields(facts)
-            size = format_bytes(facts["bytes"])
-            rows.append((item.source, facts["format"], fields["pixels"], fields["colour"], size))
+            fields, size = _fields(facts), format_bytes(facts["bytes"])
+            rows.append((facts["input"], facts["format"], fields["pixels"], fields["colour"], size))
     if rows:
         terminal.print_table(("file", "format", "pixels", "colour", "size"), rows)
-    return status
+    return 0 if described == len(items) else 1
 
 
 def _facts(item: Item) -> dict[str, Any]:

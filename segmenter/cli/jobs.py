@@ -14,6 +14,7 @@ from ..batch.recipes import Recipe, load_recipe, save_recipe
 from ..batch.record import DONE, FAILED, UP_TO_DATE, Record, Summary
 from ..batch.units import counted, format_change, format_duration
 from ..errors import UsageError
+from ..image.formats import IMAGE_SUFFIXES
 from ..options import Options, declared
 from . import flags, terminal
 from .streams import STREAM, streams_as_files
@@ -154,10 +155,16 @@ class _Printer:
             sizes = format_change(record.input_bytes, record.output_bytes)
             details = ", ".join(filter(None, (self.run.job.shrinks * sizes, record.summary)))
             outputs = ["stdout" if path == STREAM else path for path in record.outputs]
-            arrow = f" -> {_listed(outputs)}" if alone and outputs else ""
+            arrow = f" -> {_listed(outputs)}" if alone else self._new_name(record)
             terminal.say(f"{name}{arrow}: {details}")
             if alone and self.show:
                 self.show(record)
+
+    def _new_name(self, record: Record) -> str:
+        """The arrow for a result that cannot take its input's place, as links to it would break."""
+        before, after = map(os.path.basename, (record.input, record.outputs[0]))
+        is_picture = self.run.job.shrinks and after.lower().endswith(tuple(IMAGE_SUFFIXES))
+        return f" -> {after}" if is_picture and after != before else ""
 
     def _conclude(self, summary: Summary) -> None:
         if self.run.total > 1:

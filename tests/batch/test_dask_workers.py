@@ -13,7 +13,7 @@ import PIL.Image
 import pytest
 
 from segmenter.batch import Run, RunOptions, dask_workers, job_type
-from segmenter.errors import SegmenterError
+from segmenter.errors import SegmenterError, UsageError
 from segmenter.segmentation.options import SegmentOptions
 
 distributed = pytest.importorskip("distributed")
@@ -103,6 +103,14 @@ def test_a_cluster_that_cannot_do_the_work_is_a_clear_error(toy, cluster, make, 
 
     with pytest.raises(SegmenterError, match="the scheduler has gone"):
         run("in", scheduler=cluster.address, on_record=lambda record: cluster.scheduler.kill())
+
+
+@pytest.mark.parametrize("address", ["", "tcp://", ":8786"])
+def test_half_an_address_is_refused_before_dask_can_fill_it_in(make, run, monkeypatch, address):
+    make({"in/a.png": "a"})
+    monkeypatch.delattr(distributed, "Client")
+    with pytest.raises(UsageError, match="is not an address"):
+        run("in", scheduler=address)
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_error(make, run, monkeypatch):

@@ -29,6 +29,13 @@ def test_a_folder_is_mirrored_beside_itself(make, run, contents):
     assert written == {"a.png": b"A", "deep/er/b.png": b"B", "my café/写真 1.png": b"C"}
 
 
+def test_a_result_in_its_inputs_format_keeps_the_spelling_and_the_table_names_it(make, run):
+    make({"in/a.PNG": "a", "in/sub/b.apng": "b", "in/c.jpeg": "c"})
+    run("in", output="out")
+    lines = Path("out", TABLE).read_text("utf-8-sig").splitlines()
+    assert [line.split(",")[2] for line in lines] == ["output", "a.PNG", "c.png", "sub/b.apng"]
+
+
 def test_the_working_folder_gets_its_results_beside_it_too(make, run, monkeypatch):
     make({"in/a.png": "a"})
     monkeypatch.chdir("in")
