@@ -195,12 +195,17 @@ def cancelling(desk: Desk) -> Iterator[tuple[str, float]]:
 
 
 def memory(desk: Desk) -> Iterator[tuple[int, float, float]]:
-    for changes in range(0, 240, 10):  # the first forty fill the caches
+    """Each run of ten changes is cut short by the next, but for the first forty.
+
+    Those run to their full results, and so fill the caches, which hold one result of each kind.
+    """
+    for changes in range(0, 240, 10):
         slider = desk.slider(("tree cut", "k-means", "palette", "k-means")[changes // 10 % 4])
         for position in sweep(slider, 10):
             desk.follow(slider, position + changes // 40)
-        if changes % 40 == 30:
+        if changes < 40 or changes % 40 == 30:
             desk.finish()
+        if changes % 40 == 30:
             yield changes - 30, *map(round, desk.megabytes())
 
 

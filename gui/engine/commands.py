@@ -48,11 +48,12 @@ class Command:
     """The format, if it is one that must be asked for by naming the output."""
 
     def input_file(self, folder: Path) -> Path:
-        """The file to give the command. Only `decompress` reads .svq, so others get a PNG."""
+        """The file to give the command. Only `decompress` reads .svq files."""
         self.source.check_unchanged()
         if not self.source.is_svq or self.name == "decompress":
             return self.source.path
-        return put(folder, f"{self.source.path.stem}.png", load(self.source).as_png())
+        suffix, data = load(self.source).stand_in()
+        return put(folder, self.source.path.stem + suffix, data)
 
     def options_with_files(self, folder: Path) -> Any:
         """The options, naming a file in `folder` that holds the strokes if there are any."""

@@ -57,25 +57,23 @@ def _file(source: Source, format: str, options: Any) -> _File:
         if format == STORED:
             return _File(image, codec.describe(source.path), codec.codebook_of(source.path))
         # The file's own format and size bear on the result, so its pixels alone will not do.
-        given = loaded.as_png() if source.is_svq else source.path
+        given = loaded.stand_in()[1] if source.is_svq else source.path
         if format == "svq":
-            return _svq_file(given, options)
-        return _palette_file(given, format, options, source.page)
+            return _svq_file(codec.encode(given, options, decoded=loaded.still()))
+        only_page = image if loaded.page_count == 1 else None
+        shrunk = palette.shrink(given, options, f".{format}", decoded=only_page)
+        return _palette_file(shrunk, source.page)
 
     loaded = load(source)
     image = loaded.image
     return loaded.keep("file", (format, options), make)
 
 
-def _svq_file(image: bytes | Path, options: codec.CompressOptions) -> _File:
-    packed = codec.encode(image, options)
+def _svq_file(packed: codec.Compressed) -> _File:
     return _File(packed.picture, packed.figures, codec.codebook_of(packed.data), packed.notes)
 
 
-def _palette_file(
-    image: bytes | Path, format: str, options: palette.QuantizeOptions, page: int = 0
-) -> _File:
-    shrunk = palette.shrink(image, options, f".{format}")
+def _palette_file(shrunk: palette.Shrunk, page: int) -> _File:
     pages = images.probe_image(shrunk.data).frame_count
     decoded = images.read_image(shrunk.data, frame=min(page, pages - 1))
     pixels, size = decoded.width * decoded.height * pages, len(shrunk.data)

@@ -6,11 +6,10 @@ import math
 import tempfile
 import threading
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import segmenter_samples
@@ -82,11 +81,9 @@ class Loaded:
     """An image in the engine's memory, with the last of each thing that was made from it."""
 
     def __init__(self, source: Source) -> None:
-        from segmenter.features.scene import Memo  # not in the window's process: it needs numba
-
         source.check_unchanged()
         self._path = source.path
-        self._kept: dict[str, Memo] = defaultdict(lambda: Memo(1))
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
         if source.is_svq:
             facts = codec.describe(source.path)
             _check_size(source.path, facts["width"], facts["height"])
@@ -107,9 +104,10 @@ class Loaded:
             return images.as_image(self._path)
         return self.sampled() if quick else self.image
 
-    def as_png(self) -> bytes:
-        """What stands for an .svq file where a command reads only images."""
-        return self.keep("png", None, lambda: images.encode_image(self.image))
+    def stand_in(self) -> tuple[str, bytes]:
+        """The suffix and bytes of a file to use for an .svq file where only images are read."""
+        suffix = ".tif" if self.image.pixel_size else ".png"
+        return suffix, self.keep("stand-in", None, lambda: images.encode_image(self.image, suffix))
 
     def picture_of(self, result: images.Image) -> Picture:
         """`result` for the screen; if as deep as the image, stretched in the same way."""
@@ -132,7 +130,11 @@ class Loaded:
 
     def keep(self, what: str, key: Hashable, make: Callable[[], Value]) -> Value:
         """`make()`, unless `what` was last made for the same `key`. Any thread may call this."""
-        return self._kept[what](key, make)
+        if (kept := self._kept.get(what)) is None or kept[0] != key:
+            kept = None  # the old one goes first, as each may be as large as the image
+            self._kept.pop(what, None)
+            kept = self._kept[what] = key, make()
+        return kept[1]
 
 
 _loading = threading.Lock()

@@ -76,7 +76,7 @@ class CompressTab(ImageTab):
         self.formats = Switcher.of_words(FORMATS)
         self.formats.chosen.connect(lambda name: session.edit("Change format", format=name))
         self.about = label("", "note", wrap=True)
-        self.notes = label("", "problem", wrap=True)
+        self.notes = label("", "remark", wrap=True)
         self.forms = {}
         for command, options in (("quantize", QuantizeOptions), ("compress", CompressOptions)):
             entries = [o for o in declared(options) if o.name not in stood_in_for(options)]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PyQt6.QtWidgets import QStackedWidget
+from PyQt6.QtWidgets import QSizePolicy, QStackedWidget
 
 from segmenter.segmentation.options import SegmentOptions
 from segmenter.segmentation.registry import method_names
@@ -94,6 +94,7 @@ class SegmentTab(ImageTab):
         self.opacity.setFixedWidth(96)
         self.opacity.setToolTip(tooltip("How strongly the overlay tints the image (--opacity)"))
         self._opacity_box = frame(row(label("Opacity", "note"), self.opacity))
+        self._opacity_box.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         buttons = {
             "select": tool("pointer", "Select a class; hold Shift to add another", "V"),
             "brush": tool("brush", "Paint what to leave out", "B"),
@@ -166,6 +167,7 @@ class SegmentTab(ImageTab):
 
     def show_settings(self) -> None:
         self.settings.show(self.result)
+        self.classes.insights.setVisible(self._has_insights)
         self.opacity.show_value(self.options.opacity)
         strokes = self.session.document.left_out
         self.tools.clear_button.setEnabled(bool(strokes))
@@ -182,10 +184,13 @@ class SegmentTab(ImageTab):
 
     def follow_up(self) -> None:
         self._ask_for_heat_map()
-        if self.options.model is None and self.image and self.image.page_count == 1:
+        if self._has_insights:
             self.inspecting.submit(segmenting.inspect, *self.arguments())
-        else:  # a model that was fitted elsewhere has no points to chart
-            self.classes.insights.show_insights(None)
+
+    @property
+    def _has_insights(self) -> bool:
+        """A model that was fitted elsewhere, or to all the pages, has no points here to chart."""
+        return self.options.model is None and self.image is not None and self.image.page_count == 1
 
     def describe_pixel(self, x: int, y: int) -> str:
         number = self._id_at(x, y)

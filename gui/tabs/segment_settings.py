@@ -87,7 +87,7 @@ class SegmentSettings(QObject):
         entries.sort(key=lambda entry: entry.name not in _FIRST)
         self.form = OptionForm(entries, _SPANS)
         self.form.changed.connect(self._set)
-        self.notes = label("", "problem", wrap=True)
+        self.notes = label("", "remark", wrap=True)
         self.compare_button = button(
             "Compare…", symbol="grid", tip="Try several methods, or numbers of classes, at once"
         )

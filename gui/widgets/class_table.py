@@ -24,7 +24,8 @@ from .layers import borrowed_image
 from .parts import dress_table, tooltip
 
 EYE, SWATCH, NAME, SHARE, AREA = range(5)
-_WIDTHS = {EYE: 28, SWATCH: 26, SHARE: 58, AREA: 82}
+_WIDTHS = {EYE: 28, SWATCH: 26, SHARE: 64, AREA: 66}
+_CELL_PADDING = 16
 _TIPS = {EYE: "Show or hide", SWATCH: "Click to change the colour"}
 
 _Role = Qt.ItemDataRole
@@ -147,6 +148,9 @@ class ClassTable(QTableView):
 
     def show_classes(self, classes: Classes | None) -> None:
         model = self.rows
+        if classes and classes.areas is not None:
+            widest = self.fontMetrics().horizontalAdvance(_area(classes.areas.max()))
+            self.setColumnWidth(AREA, max(widest + _CELL_PADDING, _WIDTHS[AREA]))
         if classes and len(classes) == model.rowCount():  # a reset would close a name being typed
             model.classes = classes
             model.dataChanged.emit(model.index(0, 0), model.index(len(classes) - 1, AREA))

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import PIL.Image
 import pytest
 
 import segmenter
 from segmenter.batch.units import format_bytes
+from segmenter.image import PixelSize
 
 
 @pytest.fixture
@@ -104,6 +107,15 @@ def test_an_svq_file_opens_as_it_is_and_can_be_segmented(user, stripes, tmp_path
     user.run_copied_command()
     labels = segmenter.read_image(tmp_path / "stored.labels.png").pixels
     assert np.array_equal(labels, user.window.segment.result.labels)
+
+
+def test_an_svq_files_pixel_size_reaches_the_exported_areas(user, stripes, tmp_path):
+    image = replace(segmenter.read_image(stripes), pixel_size=PixelSize(2, 2, "mm"))
+    (path := tmp_path / "scaled.svq").write_bytes(segmenter.compress(image))
+    user.open(path)
+    user.go_to("segment")
+    command = user.window.segment.command()
+    assert segmenter.read_image(command.input_file(tmp_path)).pixel_size == image.pixel_size
 
 
 def test_the_report_is_written_beside_the_svq_file(user, tab, tmp_path):
