@@ -43,7 +43,7 @@ def idle(options: Options) -> dict[str, str]:
     """Why each option that would have no effect has none. The command line refuses those."""
     if not isinstance(options, SegmentOptions):
         return {}
-    reasons = {entry.name: options._why_unused(entry) for entry in declared(SegmentOptions)}
+    reasons = {entry.name: options.why_unused(entry) for entry in declared(SegmentOptions)}
     return {name: reason for name, reason in reasons.items() if reason}
 
 
