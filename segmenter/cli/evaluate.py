@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         scored.append(scales)
         scores = best_scale_scores([scales])
         if arguments.json:
-            terminal.print_json({"input": item.source, **scores, **details})
+            terminal.print_json({"input": item.source, "status": "done", **scores, **details})
         elif in_folders:
             parts = [f"{_TITLES[name]} {value:.4f}" for name, value in scores.items()]
             terminal.say(f"{item.source}: {', '.join(parts[:3])}")
@@ -82,7 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
     if in_folders and scored:
         scores, scale_count = best_scale_scores(scored), len(scored[0])
         if arguments.json:
-            terminal.print_json({"images": len(scored), "scales": scale_count, **scores})
+            totals = {"images": len(scored), "scales": scale_count}
+            terminal.print_json({"input": arguments.labels, "status": "done", **totals, **scores})
         else:
             at = f", at the best of {scale_count} scales for each score" if scale_count > 1 else ""
             terminal.say(f"Over {counted(len(scored), 'image')}{at}:")

@@ -34,9 +34,16 @@ class Overlaps:
             raise SegmenterError(f"the labels are {labels.shape} and the truth is {truth.shape}")
         if truth.size == 0:
             raise SegmenterError("there are no labels to score")
-        if weights is not None:
-            weights = as_weights(np.ravel(weights), truth.size)
-        keys, clusters = _numbered(truth), _numbered(labels)
+        truth, labels = truth.ravel(), labels.ravel()
+        # Label images are mostly runs, and each need be counted only once.
+        starts = np.flatnonzero(
+            np.r_[True, (truth[1:] != truth[:-1]) | (labels[1:] != labels[:-1])]
+        )
+        if weights is None:
+            weights = np.diff(starts, append=truth.size)
+        else:
+            weights = np.add.reduceat(as_weights(np.ravel(weights), truth.size), starts)
+        keys, clusters = _numbered(truth[starts]), _numbered(labels[starts])
         width = int(clusters.max()) + 1
         keys *= width
         keys += clusters
@@ -90,10 +97,10 @@ class Overlaps:
 
 
 def _numbered(values: np.ndarray) -> np.ndarray:
-    """A new flat array of small numbers from 0, equal where `values` are."""
+    """A new array of small numbers from 0, equal where `values` are."""
     if values.dtype.kind in "biu" and values.min() >= 0 and values.max() < 1 << 16:
-        return values.astype(np.int64).ravel()
-    return np.unique(values, return_inverse=True)[1].astype(np.int64).ravel()
+        return values.astype(np.int64)
+    return np.unique(values, return_inverse=True)[1].astype(np.int64)
 
 
 def _greatest_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

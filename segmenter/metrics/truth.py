@@ -20,8 +20,11 @@ def read_label_image(
     first, *others = np.moveaxis(image.colour, 2, 0)
     ids = first
     if not all(np.array_equal(first, channel) for channel in others):
-        colours = np.ascontiguousarray(image.colour).view(f"V{image.colour[0, 0].nbytes}")
-        ids = np.unique(colours, return_inverse=True)[1].reshape(first.shape) + 1
+        colours = image.colour.reshape(first.size, -1)
+        changes = np.logical_or.reduce([c[1:] != c[:-1] for c in colours.T])
+        starts = np.flatnonzero(np.r_[True, changes])  # only one pixel of each run is sorted
+        runs = np.unique(colours[starts], axis=0, return_inverse=True)[1].astype(np.int32) + 1
+        ids = runs.repeat(np.diff(starts, append=first.size)).reshape(first.shape)
     elif image.alpha is not None and not image.alpha.all():
         ids = ids + np.float32(1)  # so that black is not taken for clear
     return ids if image.alpha is None else np.where(image.alpha > 0, ids, 0)

@@ -15,6 +15,7 @@ from .contract import NearestCentre, Predictor
 from .fitting import Fit
 
 _UNSEEN = -1
+_LEAST_EXPONENT = -60  # subnormal numbers are slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,24 +62,25 @@ class Classifier:
         return (centres, parts) if is_plain else None
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
-        """(n, parts): the method's own memberships, or those of round clouds about the centres."""
+        """(parts, n): the method's own memberships, or those of round clouds about the centres."""
         own = getattr(self.predictor, "probabilities", None)
         if own is None:
-            closeness = np.einsum("nd,kd->nk", points, 2 * self.centres)
-            closeness -= np.square(self.centres).sum(axis=1)
-            closeness -= closeness.max(axis=1, keepdims=True)
-            chances = np.exp(closeness * (points.shape[1] / 2 / self.variance))
+            chances = np.einsum("kd,dn->kn", 2 * self.centres, points.T.copy())
+            chances -= np.square(self.centres).sum(axis=1, keepdims=True)
+            chances -= chances.max(axis=0)
+            chances *= points.shape[1] / 2 / self.variance
+            np.exp(np.maximum(chances, _LEAST_EXPONENT, out=chances), out=chances)
         else:
-            by_label = own(points)
-            chances = np.zeros((len(points), len(self.centres)), np.float32)
-            for column, part in zip(by_label.T, self.part_of_label[:-1], strict=False):
+            chances = np.zeros((len(self.centres), len(points)), np.float32)
+            for column, part in zip(own(points).T, self.part_of_label[:-1], strict=False):
                 if part != _UNSEEN:
-                    chances[:, part] += column
+                    chances[part] += column
             for split in self.splits:
                 moved = nearest_centres(points, split.centres)[0] == 1
-                chances[moved, split.new_part] = chances[moved, split.part]
-                chances[moved, split.part] = 0
-        return chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)
+                chances[split.new_part, moved] = chances[split.part, moved]
+                chances[split.part, moved] = 0
+        chances /= np.maximum(chances.sum(axis=0), 1e-30)
+        return chances
 
     def distances(self, points: np.ndarray, parts: np.ndarray) -> np.ndarray:
         """How far each point is from its part's centre, where 1 is the fit's root mean square."""

@@ -1,4 +1,4 @@
-"""Tidying a label image. Ids start at 1; pixels with id 0 never change and never vote."""
+"""Finding the connected regions of a label image, and removing small ones. 0 takes no part."""
 
 import math
 
@@ -8,84 +8,9 @@ from ..features.adjacency import connected_pieces
 from ..image.model import strip_height
 from ..jit import kernel
 from ..progress import checkpoint
-from ..threads import map_chunks
-from .measure import measure_roughly
 
-_WIDEST_VOTE = 4  # samples on either side; a larger radius spreads them out
-_TOLERANCE = 12.0  # a neighbour this many within-class variances away has a quarter of a vote
 _UNSEEN, _QUEUED, _SETTLED = 0, 1, 2
-
-
-def smooth_labels(labels: np.ndarray, guide: np.ndarray, radius: int) -> np.ndarray:
-    """Give each pixel the id that wins a vote within `radius`.
-
-    Neighbours that look like the pixel in `guide` count most, so speckle goes while corners and
-    thin lines stay. "Like" is measured against the spread within the classes.
-    """
-    labels = np.require(labels, requirements=["C", "W"])
-    guide = np.require(guide, requirements=["C", "W"]).reshape(*labels.shape, -1)
-    count = int(labels.max())
-    if radius < 1 or count < 2:
-        return labels
-    classes = measure_roughly(labels, guide, count)
-    variance = np.nansum(classes.spread**2 * classes.share[:, None], axis=0)
-    scale = 1 / (_TOLERANCE * len(variance) * np.maximum(variance, 1e-60))
-    places = np.unique(np.rint(np.linspace(-radius, radius, 2 * _WIDEST_VOTE + 1)).astype(np.int64))
-    smoothed = labels.copy()
-
-    def vote(top: int, bottom: int) -> None:
-        scratch = np.empty(labels.shape[1], np.int32), np.zeros(count + 1)
-        _vote(labels, guide, scale, places, top, bottom, *scratch, smoothed)
-
-    map_chunks(vote, len(labels), max(1, strip_height(labels.shape[1]) // 8))
-    return smoothed
-
-
-@kernel(fastmath=True)
-def _vote(
-    labels: np.ndarray,
-    guide: np.ndarray,
-    scale: np.ndarray,
-    places: np.ndarray,
-    top: int,
-    bottom: int,
-    differing: np.ndarray,
-    votes: np.ndarray,
-    smoothed: np.ndarray,
-) -> None:
-    height, width, channels = guide.shape
-    for y in range(top, bottom):
-        # Most pixels have a safe majority, which a count over whole rows finds quickly.
-        for x in range(width):
-            differing[x] = 0
-        for down in places:
-            for right in places:
-                if 0 <= y + down < height and -width < right < width:
-                    for x in range(np.uint64(max(-right, 0)), np.uint64(min(width - right, width))):
-                        differing[x] += labels[y + down, x + np.uint64(right)] != labels[y, x]
-        for x in range(width):
-            if differing[x] < 2 or labels[y, x] == 0:  # one neighbour cannot outvote the pixel
-                continue
-            winner = labels[y, x]
-            for clearing in range(2):
-                for down in places:
-                    for right in places:
-                        if not (0 <= y + down < height and 0 <= x + right < width):
-                            continue
-                        row, column = np.uint64(y + down), np.uint64(x + right)
-                        label = labels[row, column]
-                        if clearing:
-                            votes[label] = 0
-                        elif label:
-                            gap = 1.0
-                            for c in range(channels):
-                                change = np.float64(guide[row, column, c]) - guide[y, x, c]
-                                gap += change * change * scale[c]
-                            votes[label] += 1 / (gap * gap)
-                            if votes[label] > votes[winner]:
-                                winner = label
-                if not clearing and votes[winner] > votes[labels[y, x]]:
-                    smoothed[y, x] = winner
+_RUN = 32
 
 
 def remove_small_regions(labels: np.ndarray, min_size: int) -> np.ndarray:
@@ -127,7 +52,18 @@ def _absorb_small(
     votes: np.ndarray,
 ) -> None:
     """Flood from each pixel until its region proves large. A settled pixel never changes again."""
-    for seed in range(start, stop):
+    seed = start - 1
+    while (seed := seed + 1) < stop:
+        if seed % _RUN == 0 and width <= seed <= stop - _RUN:
+            # Most runs only continue the regions above them, which a vector shows at once.
+            run, above, marks, changes = labels[seed:], labels[seed - width :], states[seed:], 0
+            for i in range(_RUN):
+                changes += run[i] != above[i]
+            if changes == 0:
+                for i in range(_RUN):
+                    marks[i] = _SETTLED
+                seed += _RUN - 1
+                continue
         label = labels[seed]
         if states[seed] or label == 0 or (seed >= width and labels[seed - width] == label):
             states[seed] = _SETTLED

@@ -6,6 +6,7 @@ options, so, like this one, it imports numpy and numba only inside functions.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -67,6 +68,24 @@ class Chart:
     """A y to point out, such as the height of a cut."""
     linkage: Any = None
     """A dendrogram's merges, in SciPy's form."""
+
+    def dendrogram_lines(self) -> tuple[list[float], list[float], list[float]]:
+        """The x of each leaf, then the x and y of the lines, with NaN between two merges."""
+        count = len(self.linkage) + 1
+        children = self.linkage[:, :2].astype(int).tolist()
+        places, waiting, placed = [0.0] * count, [2 * count - 2], 0
+        while waiting:
+            if (node := waiting.pop()) < count:
+                places[node], placed = placed, placed + 1
+            else:
+                waiting += reversed(children[node - count])
+        heights = [0.0] * count + self.linkage[:, 2].tolist()
+        x, y = [], []
+        for node, (left, right) in enumerate(children, count):
+            places.append((places[left] + places[right]) / 2)
+            x += [places[left], places[left], places[right], places[right], math.nan]
+            y += [heights[left], heights[node], heights[node], heights[right], math.nan]
+        return places[:count], x, y
 
 
 class Predictor(Protocol):

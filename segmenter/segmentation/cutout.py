@@ -10,7 +10,6 @@ import dataclasses
 from collections.abc import Callable
 
 import numpy as np
-from scipy import ndimage
 from scipy.sparse import csgraph, csr_array, diags_array
 from scipy.sparse.linalg import spsolve
 
@@ -25,6 +24,7 @@ from ..image import Image, as_image
 from ..image.reading import ImageSource
 from .masks import pixels_in_use
 from .strokes import BACKGROUND, FOREGROUND, read_strokes
+from .unmixing import classes_near
 
 # Tuned on objects from the training part of BSDS500.
 _COMPONENTS, _COLOUR_SAMPLE, _COLOUR_NOISE, _MOST_COLOUR_ODDS = 5, 1500, 4.0, 4.0
@@ -90,8 +90,7 @@ def _cut(scene: Scene, foreground: np.ndarray, background: np.ndarray) -> np.nda
     preferences = odds + _WALK_WEIGHT * evidence.sizes * walk
     chosen = minimum_cut(evidence.pairs, outline_costs, _bound(preferences, marked))
     inside = _joined_to(chosen, marked > 0, evidence.pairs)[labels] & used
-    band = ndimage.maximum_filter(inside, 2 * _BAND + 1)
-    band &= ndimage.maximum_filter(~inside, 2 * _BAND + 1)
+    band = classes_near(inside + np.uint8(1), _BAND) == 0b11
     band |= ((on_object > 0) & (on_background > 0))[labels]
     band &= used
     if not band.any():

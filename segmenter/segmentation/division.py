@@ -13,6 +13,7 @@ from ..features.reduce import Reduction, WeightedPoints, gather, reduce
 from ..features.scene import Scene
 from .classes import default_classes
 from .classifier import make_classifier
+from .cleanup import remove_small_regions
 from .fitting import Fit
 from .model import Model, PixelType
 from .options import SegmentOptions
@@ -82,8 +83,6 @@ class Division:
         labels = np.add(expanded, 1, out=np.empty(expanded.shape, ids.dtype), casting="unsafe")
         if labels.shape == cells.shape:
             return labels
-        from .cleanup import remove_small_regions
-
         # Following edges through texture leaves specks: none larger than a few working pixels,
         # and all far smaller than a cell.
         del expanded

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ..options import Choice, Several
 from ..progress import checkpoint
 from ..tables import csv_bytes
 from .options import SAVE_WORDS
+from .outlines import geojson_outlines, svg_outlines
 from .result import Segmentation
 from .rows import Row
 
@@ -100,13 +102,8 @@ def _outputs_for(result: Segmentation, word: str) -> Iterator[Output]:
                 profile = result.image.icc_profile
                 yield f"cutout-{number}.png", picture(pixels, has_alpha=True, icc_profile=profile)
         case "probabilities":
-            for number in _class_ids(result):
-                chances = result.probability(number)
-                chances *= 0xFFFF
-                yield (
-                    f"probability-{number}.png",
-                    picture(np.rint(chances, out=chances).astype("u2")),
-                )
+            for number, chances in _probabilities(result):
+                yield f"probability-{number}.png", picture(chances)
             if (density := result.log_density()) is not None:
                 yield "log-density.tif", picture(density)
         case "csv":
@@ -114,10 +111,8 @@ def _outputs_for(result: Segmentation, word: str) -> Iterator[Output]:
         case "regions":
             yield "regions.csv", result.region_rows()
         case "svg" | "geojson":
-            from .outlines import geojson_outlines, svg_outlines
-
             outline = svg_outlines if word == "svg" else geojson_outlines
-            yield f"outlines.{word}", outline(result.labels, result.classes).encode()
+            yield f"outlines.{word}", outline(result.outlines, result.classes).encode()
         case "chart":
             from .plots import draw_charts
 
@@ -142,6 +137,22 @@ def _class_ids(result: Segmentation) -> list[int]:
             f"not {len(result.whole_classes)}; save the labels instead"
         )
     return [entry.id for entry in result.whole_classes]
+
+
+def _probabilities(result: Segmentation) -> Iterator[tuple[int, np.ndarray]]:
+    """Each class's chances in 16 bits. Four share a 64-bit value, and so a pass over the image."""
+
+    def pack(first: int, chances: np.ndarray) -> np.ndarray:
+        packed = np.zeros((chances.shape[1], 4), np.uint16)
+        for column, row in zip(packed.T, chances[first:], strict=False):
+            column[:] = np.rint(row * 0xFFFF)
+        return packed.view(np.uint64).ravel()
+
+    ids = _class_ids(result)
+    for first in range(0, len(ids), 4):
+        packed = result.paint_chances(partial(pack, first), np.uint64).view(np.uint16)
+        for place, number in enumerate(ids[first : first + 4]):
+            yield number, packed[:, place::4].copy()
 
 
 def _cut_out(image: Image, inside: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import SegmenterError, UsageError
+from ..errors import SegmenterError
 from ..features.describe import Features
 from ..features.reduce import Reduction
 from ..features.scaling import Scaling
@@ -84,7 +84,7 @@ class Model:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_bytes(path, self.to_json().encode())
+        write_bytes(path, self.to_json().encode(errors="backslashreplace"))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -144,15 +144,6 @@ class Model:
             raise SegmenterError(
                 f"{name}: the model is damaged ({cause}); mend it or save it again"
             ) from None
-
-
-def require_carry_over(options: SegmentOptions, name: str) -> None:
-    """Refuse a method whose classes would mean nothing in another image."""
-    if get_method(name).local(options.method_options(name)):
-        raise UsageError(
-            f"the classes of {name}, with these options, belong to one image and do not carry over "
-            f"to others; use a method such as kmeans or gmm"
-        )
 
 
 def kept_settings(options: SegmentOptions) -> dict[str, Any]:

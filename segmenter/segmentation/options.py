@@ -152,6 +152,14 @@ class PipelineOptions(Options):
         options = get_method(name).options
         return options(**{entry.name: getattr(self, entry.name) for entry in declared(options)})
 
+    def require_carry_over(self, name: str) -> None:
+        """Refuse a method whose classes would mean nothing in another image."""
+        if get_method(name).local(self.method_options(name)):
+            raise UsageError(
+                f"the classes of {name}, with these options, belong to one image and do not carry "
+                f"over to others; use a method such as kmeans or gmm"
+            )
+
     def reject_unused(self, given: Container[str]) -> None:
         """Refuse any of the `given` options that has been set but would have no effect."""
         changed = self.changed()

@@ -6,30 +6,30 @@ the same vertices along their border, which leaves neither gaps nor overlaps.
 
 import json
 from collections.abc import Sequence
-from typing import Protocol
+from dataclasses import dataclass
+from html import escape
 
 import numpy as np
 
 from ..jit import kernel
 from ..progress import checkpoint
-from .cleanup import connected_regions
+from .classes import SegmentClass, to_hex
 
 Ring = np.ndarray  # (corners, 2) x and y; the first is repeated at the end
 Polygon = list[Ring]  # the outer ring, then the holes
 
 
-class Named(Protocol):
-    @property
-    def id(self) -> int: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def colour(self) -> tuple[int, int, int]: ...
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    width: int
+    height: int
+    polygons: dict[int, list[Polygon]]
+    """For each id that occurs, one for each of its connected regions."""
 
 
-def trace_outlines(labels: np.ndarray) -> dict[int, list[Polygon]]:
-    """For each id that occurs, a polygon for each of its connected regions."""
-    regions, ids = connected_regions(labels)
+def trace_outlines(regions: np.ndarray, ids: np.ndarray) -> Outlines:
+    """The outlines of connected `regions`, (H, W) int32 from 1, gathered by their `ids`."""
+    height, width = regions.shape
     regions = np.pad(regions, 1)
     sides = np.count_nonzero(regions[1:] != regions[:-1])
     sides += np.count_nonzero(regions[:, 1:] != regions[:, :-1])
@@ -42,7 +42,7 @@ def trace_outlines(labels: np.ndarray) -> dict[int, list[Polygon]]:
     outlines: dict[int, list[Polygon]] = {}
     for label, polygon in zip(ids.tolist(), polygons, strict=True):
         outlines.setdefault(label, []).append(polygon)
-    return outlines
+    return Outlines(width, height, outlines)
 
 
 @kernel
@@ -83,39 +83,35 @@ def _trace(
     return count
 
 
-def svg_outlines(labels: np.ndarray, classes: Sequence[Named]) -> str:
+def svg_outlines(outlines: Outlines, classes: Sequence[SegmentClass]) -> str:
     """One filled path a class, titled with its name."""
-    from html import escape
-
-    outlines = trace_outlines(labels)
-    height, width = labels.shape
+    height, width = outlines.height, outlines.width
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" shape-rendering="crispEdges">'
     ]
     for entry in classes:
         checkpoint()
-        rings = (ring for polygon in outlines.get(entry.id, ()) for ring in polygon)
+        rings = (ring for polygon in outlines.polygons.get(entry.id, ()) for ring in polygon)
         path = "".join(f"M{' '.join(map(str, ring[:-1].ravel().tolist()))}Z" for ring in rings)
         title = escape("".join(filter(str.isprintable, entry.name)))  # XML has no control codes
         lines.append(
-            f'<path id="class-{entry.id}" fill="#{bytes(entry.colour).hex()}" d="{path}">'
+            f'<path id="class-{entry.id}" fill="{to_hex(entry.colour)}" d="{path}">'
             f"<title>{title}</title></path>"
         )
     return "\n".join([*lines, "</svg>\n"])
 
 
-def geojson_outlines(labels: np.ndarray, classes: Sequence[Named]) -> str:
+def geojson_outlines(outlines: Outlines, classes: Sequence[SegmentClass]) -> str:
     """One MultiPolygon for each class that occurs, in pixels from the top left corner."""
-    outlines = trace_outlines(labels)
     features = [
         {
             "type": "Feature",
             "properties": {"class": entry.id, "name": entry.name, "color": list(entry.colour)},
-            "geometry": {"type": "MultiPolygon", "coordinates": outlines[entry.id]},
+            "geometry": {"type": "MultiPolygon", "coordinates": outlines.polygons[entry.id]},
         }
         for entry in classes
-        if entry.id in outlines
+        if entry.id in outlines.polygons
     ]
     collection = {"type": "FeatureCollection", "features": features}
     return json.dumps(collection, separators=(",", ":"), default=np.ndarray.tolist) + "\n"

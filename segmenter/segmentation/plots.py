@@ -1,12 +1,13 @@
 """A segmentation's charts, drawn side by side in one picture."""
 
-import io
 from typing import Any
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..image import Image, encode_image
 from .contract import Chart
 from .result import Segmentation
 
@@ -17,17 +18,22 @@ def draw_charts(result: Segmentation) -> bytes:
     """A PNG of the method's charts, then of the classes in feature space."""
     charts = (*result.charts(), result.scatter())
     colours = np.array([_FAINT, *(np.divide(c.colour, 255) for c in result.whole_classes)])
-    figure = Figure(figsize=(5.5 * len(charts), 4.2), dpi=120, layout="constrained")
-    for chart, axes in zip(charts, figure.subplots(1, len(charts), squeeze=False)[0], strict=True):
+    figure = Figure(figsize=(5.5 * len(charts), 4.2), dpi=120)
+    for place, chart in enumerate(charts):
+        # Fixed margins: a layout engine would measure every label, in as long as drawing takes.
+        axes = figure.add_axes(((place + 0.15) / len(charts), 0.13, 0.81 / len(charts), 0.79))
         _draw(chart, axes, _INK if chart.groups is None else colours[chart.groups])
-    file = io.BytesIO()
-    figure.savefig(file, format="png", metadata={"Software": None})
-    return file.getvalue()
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return encode_image(Image(np.asarray(canvas.buffer_rgba())[..., :3].copy()), ".png")
 
 
 def _draw(chart: Chart, axes: Any, colours: Any) -> None:
     if chart.kind == "dendrogram":
-        _draw_dendrogram(chart.linkage, axes, colours)
+        leaves, x, y = chart.dendrogram_lines()
+        axes.plot(x, y, color=_INK, linewidth=1.2)
+        axes.scatter(leaves, np.zeros(len(leaves)), c=colours, s=24, zorder=3, clip_on=False)
+        axes.set(xticks=[], ylim=(0, None))
     elif chart.kind == "scatter":
         axes.scatter(chart.x, chart.y, c=colours, s=6, linewidths=0)
     elif chart.kind == "bars":
@@ -42,13 +48,6 @@ def _draw(chart: Chart, axes: Any, colours: Any) -> None:
         axes.axvline(chart.marked, color=_ACCENT, linestyle="--", linewidth=1)
     if chart.level is not None:
         axes.axhline(chart.level, color=_ACCENT, linestyle="--", linewidth=1)
-    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set_title(chart.title, y=1)
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _draw_dendrogram(linkage: np.ndarray, axes: Any, colours: np.ndarray) -> None:
-    from scipy.cluster.hierarchy import dendrogram
-
-    layout = dendrogram(linkage, ax=axes, no_labels=True, link_color_func=lambda _: _INK)
-    places = 10 * np.arange(len(linkage) + 1) + 5  # where SciPy puts the leaves
-    axes.scatter(places, 0 * places, c=colours[layout["leaves"]], s=24, zorder=3, clip_on=False)

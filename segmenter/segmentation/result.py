@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..errors import UsageError
 from ..features.scene import Memo
@@ -13,13 +14,16 @@ from ..image import Image, PixelSize, display_range, preview
 from ..progress import checkpoint
 from . import charts, materials, remarks, rows, views
 from .classes import SegmentClass, default_colour
+from .cleanup import connected_regions, remove_small_regions
 from .contract import Chart
 from .division import Division
-from .model import Model, require_carry_over
+from .measure import Measurements, measure
+from .model import Model
 from .options import AFTER_FIT, SegmentOptions
+from .outlines import Outlines, trace_outlines
+from .smoothing import smooth_labels
 
 if TYPE_CHECKING:
-    from .measure import Measurements
     from .unmixing import Materials
     from .workspace import Workspace
 
@@ -53,7 +57,10 @@ class Segmentation:
         def label() -> np.ndarray:
             checkpoint("labelling", 0.6)
             labels = self.division.label(self._id_of_part, self._materials)
-            return _clean_up(labels, self.image, *self._tidying)
+            radius, min_size = self._tidying
+            if radius:
+                labels = smooth_labels(labels, self.image.colour, radius)
+            return remove_small_regions(labels, min_size) if min_size else labels
 
         return self._kept("labels", label)
 
@@ -83,8 +90,6 @@ class Segmentation:
     @cached_property
     def regions(self) -> tuple[np.ndarray, np.ndarray]:
         """The connected regions, (H, W) from 1, and the id in `whole_classes` of each."""
-        from .cleanup import connected_regions
-
         return self._kept("regions", lambda: connected_regions(self.class_labels))
 
     @property
@@ -102,6 +107,12 @@ class Segmentation:
             SegmentClass(number, owner.name, default_colour(number), owner.hidden)
             for number, owner in enumerate(owners, 1)
         )
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        """The polygons of each id in `classes`."""
+        regions, owners = self.regions
+        return trace_outlines(regions, np.arange(1, len(owners) + 1) if self.connected else owners)
 
     def by_class(self) -> "Segmentation":
         """This segmentation without `connected`, so with one id for each whole class."""
@@ -136,7 +147,7 @@ class Segmentation:
         return self.image.pixel_size if side is None else PixelSize(side, side, self.options.unit)
 
     @cached_property
-    def measurements(self) -> "Measurements":
+    def measurements(self) -> Measurements:
         """Row i is the class with the id i + 1. Means are in the file's own units."""
         key = "measurements", self.connected, self.pixel_size
         return self._kept(key, lambda: self._measure(self.labels, len(self.classes)))
@@ -150,9 +161,7 @@ class Segmentation:
         regions, owners = self.regions
         return rows.region_rows(self, self._measure(regions, len(owners)))
 
-    def _measure(self, labels: np.ndarray, count: int) -> "Measurements":
-        from .measure import measure
-
+    def _measure(self, labels: np.ndarray, count: int) -> Measurements:
         return measure(labels, self.image.samples, count, self.pixel_size)
 
     @cached_property
@@ -175,23 +184,32 @@ class Segmentation:
 
     def probability(self, number: int) -> np.ndarray:
         """(H, W) float32: the chance that each pixel is in the whole class with this id."""
-        parts = self._model.id_of_part == number
-        return self._paint_chances(lambda by_part: by_part[:, parts].sum(axis=1))
+        if not 1 <= number <= len(self.whole_classes):
+            raise UsageError(f"there is no class {number}; the last is {len(self.whole_classes)}")
+        return self.paint_chances(lambda chances: chances[number - 1], np.float32)
 
     def confidence(self) -> np.ndarray:
         """(H, W) float32: the chance of each pixel's likeliest class."""
-        order = np.argsort(self._model.id_of_part, kind="stable")
-        starts = np.unique(self._model.id_of_part[order], return_index=True)[1]
-        return self._paint_chances(lambda p: np.add.reduceat(p[:, order], starts, 1).max(axis=1))
+        return self.paint_chances(lambda chances: chances.max(axis=0), np.float32)
 
-    def _paint_chances(self, summary: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        classifier = self._model.classifier
+    def paint_chances(
+        self, summary: Callable[[np.ndarray], np.ndarray], dtype: DTypeLike
+    ) -> np.ndarray:
+        """At each pixel, the value that `summary` makes of its column of (classes, n) chances."""
+        classifier, count = self._model.classifier, len(self.whole_classes)
 
         def summarize(points: np.ndarray) -> np.ndarray:
-            pieces = np.array_split(points, 1 + len(points) * len(classifier.centres) // _CHANCES)
-            return np.concatenate([summary(classifier.probabilities(piece)) for piece in pieces])
+            by_part = classifier.probabilities(points)
+            chances = np.zeros((count, len(points)), np.float32)
+            for number, row in zip(self._id_of_part, by_part, strict=True):
+                chances[number - 1] += row
+            return summary(chances)
 
-        return self.division.paint(summarize, np.float32)
+        def in_pieces(points: np.ndarray) -> np.ndarray:
+            pieces = np.array_split(points, 1 + len(points) * len(classifier.centres) // _CHANCES)
+            return np.concatenate([summarize(piece) for piece in pieces])
+
+        return self.division.paint(in_pieces, dtype)
 
     def log_density(self) -> np.ndarray | None:
         """(H, W) float32, NaN where left out; None unless the method models a density."""
@@ -199,7 +217,8 @@ class Segmentation:
         if function is None:
             return None
         density = self.division.paint(function, np.float32)
-        density[self.class_labels == 0] = np.nan
+        if (mask := self.division.scene.mask) is not None:
+            density[~mask] = np.nan
         return density
 
     def outliers(self) -> np.ndarray:
@@ -232,7 +251,7 @@ class Segmentation:
     def model(self) -> Model:
         """What to save, or pass as `model=`, to find the same classes in other images."""
         if self.division.fit is not None:
-            require_carry_over(self.options, self.method)
+            self.options.require_carry_over(self.method)
         return dataclasses.replace(self._model, materials=self._materials)
 
     # Edits. Each takes ids as they are in `classes`.
@@ -278,13 +297,3 @@ class Segmentation:
             raise UsageError(f"there is no class {number}; the ids are 1 to {len(self.classes)}")
         whole = self.regions[1][number - 1] if self.connected else number
         return np.unique(self.division.model.id_of_part[self._model.id_of_part == whole]).tolist()
-
-
-def _clean_up(labels: np.ndarray, image: Image, radius: int, min_size: int) -> np.ndarray:
-    if not radius and not min_size:
-        return labels
-    from .cleanup import remove_small_regions, smooth_labels
-
-    if radius:
-        labels = smooth_labels(labels, image.colour, radius)
-    return remove_small_regions(labels, min_size) if min_size else labels

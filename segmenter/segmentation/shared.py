@@ -12,7 +12,7 @@ from ..features.reduce import Reduction, Sample, draw_rows, gather, reduce
 from ..image import ImageSource
 from . import fitting, materials
 from .division import unedited_model
-from .model import Model, PixelType, require_carry_over
+from .model import Model, PixelType
 from .options import SegmentOptions
 from .registry import get_method
 from .workspace import Workspace
@@ -34,7 +34,7 @@ class ImageSample:
 def sample(image: ImageSource, options: SegmentOptions, image_count: int) -> ImageSample:
     """This image's share of the sample for `image_count` images. It depends on no other image."""
     name = options.method_name(carry_over=True)
-    require_carry_over(options, name)
+    options.require_carry_over(name)
     scene = Workspace(image).scene(options)
     reduction = fitting.plan_reduction(scene, options, name, shared=True)
     pixel_type = PixelType.of(scene.image)

@@ -14,7 +14,7 @@ from ..progress import checkpoint
 from .division import Division, unedited_model
 from .fitting import fit, plan_reduction
 from .masks import pixels_in_use
-from .model import Model, PixelType, require_carry_over
+from .model import Model, PixelType
 from .options import SegmentOptions
 from .result import Segmentation
 
@@ -87,7 +87,7 @@ class Workspace:
             raise UsageError("all makes a sheet, not one segmentation; use compare_methods")
         name = options.method_name()
         if options.save_model is not None:
-            require_carry_over(options, name)
+            options.require_carry_over(name)
         scene = self.scene(options)
         if not scene.pixel_count:
             raise SegmenterError(

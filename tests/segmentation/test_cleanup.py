@@ -4,14 +4,16 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.measure import label
 
-from segmenter.segmentation.cleanup import connected_regions, remove_small_regions, smooth_labels
+from segmenter.segmentation.cleanup import connected_regions, remove_small_regions
+from segmenter.segmentation.smoothing import smooth_labels
 
 
 @st.composite
 def speckled(draw):
     rng = np.random.default_rng(draw(st.integers(0, 999)))
     shape = draw(st.integers(1, 25)), draw(st.integers(1, 25))
-    return ndimage.median_filter(rng.integers(0, 4, shape, np.uint8), draw(st.integers(1, 2)))
+    labels = ndimage.median_filter(rng.integers(0, 4, shape, np.uint8), draw(st.integers(1, 2)))
+    return labels.repeat(draw(st.integers(1, 3)), 0).repeat(draw(st.integers(1, 3)), 1)
 
 
 @given(speckled())
@@ -38,6 +40,18 @@ def test_only_small_regions_change_and_only_islands_stay_small(labels, min_size)
 def test_a_speck_joins_the_neighbour_with_the_longest_border():
     labels = np.array([[1, 1, 2, 2, 2], [1, 1, 3, 2, 2], [1, 1, 2, 2, 2]], np.uint8)
     assert remove_small_regions(labels, 3)[1].tolist() == [1, 1, 2, 2, 2]
+
+
+@given(speckled(), st.integers(1, 3))
+def test_under_a_flat_guide_smoothing_is_a_majority_vote(labels, radius):
+    window = np.ones((2 * radius + 1,) * 2)
+    votes = np.array(
+        [ndimage.convolve(1 * (labels == i), window, mode="constant") for i in range(4)]
+    )
+    votes[0] = 0
+    stays = (labels == 0) | (np.take_along_axis(votes, labels[None], 0)[0] == votes.max(axis=0))
+    smoothed = smooth_labels(labels, np.zeros_like(labels), radius)
+    np.testing.assert_array_equal(smoothed, np.where(stays, labels, votes.argmax(axis=0)))
 
 
 def test_smoothing_removes_speckle():

@@ -32,15 +32,15 @@ class SegmentJob(Job[SegmentOptions]):
     """The saved model, once loaded, or the shared one, once fitted."""
 
     def prepare(self) -> Self:
-        from ...segmentation.model import Model, require_carry_over
-
         options = self.options
         if options.mask is not None and not Path(options.mask).exists():
             raise SegmenterError(f"{options.mask}: there is no such mask; check the path")
         if options.model is not None:
+            from ...segmentation.model import Model
+
             return dataclasses.replace(self, model=Model.load(options.model))
         if options.shared or options.save_model is not None:
-            require_carry_over(options, options.method_name())
+            options.require_carry_over(options.method_name())
         return self
 
     def sample(self, task: Task, total: int) -> Any:
