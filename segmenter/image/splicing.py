@@ -58,7 +58,7 @@ def _peek(data: np.ndarray, at: int) -> int:
     word = u64(0)
     for i in range(8):
         word |= u64(data[u64(at >> 3) + u64(i)]) << u64(8 * i)
-    return np.int64(word >> u64(at & 7))
+    return int(np.int64(word >> u64(at & 7)))
 
 
 @kernel(counted=False)
@@ -92,7 +92,7 @@ def _last_block(
     numbered: np.ndarray,
 ) -> tuple[int, int]:
     """The bits at which the final block of a sound deflate stream starts and stops."""
-    at = start = header = np.int64(0)
+    at = start = header = int(np.int64(0))  # a plain 0 would compile `_peek` twice
     while not header & 1:
         start, header = at, _peek(data, at)
         if header & 6 == 0:  # stored
@@ -123,7 +123,7 @@ def _last_block(
                 filled += repeats
         literal_mask = _fill_table(lengths[:split], literals, literal_table)
         distance_mask = _fill_table(lengths[split:count], distances, distance_table)
-        entry, word = 0, _peek(data, at)
+        entry, word = np.int64(0), _peek(data, at)
         while entry < _IS_END:
             # The look-up does not wait for this load, and nothing branches on a symbol's kind.
             fresh, entry = _peek(data, at), np.int64(literal_table[u64(word & literal_mask)])
