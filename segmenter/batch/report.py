@@ -102,6 +102,8 @@ class _Page:
         self._columns: dict[Any, Column] = {}
         self._rows: list[dict[str, Any]] = []
         self._failures: list[tuple[str, str]] = []
+        self._looks: dict[Any, tuple[int, str]] = {}
+        """Each class's mean colour, in the image that has most of it, which tells what it is."""
 
     def add(self, record: Record) -> None:
         if record.error:
@@ -139,6 +141,8 @@ class _Page:
         for row in record.rows:
             share = shares.setdefault(row["class"], [row["name"], row["colour"], 0.0])
             share[2] = round(share[2] + 100 * row["pixels"] / max(pixels, 1), 3)
+            look = row["pixels"], row.get("mean_colour") or ""
+            self._looks[row["class"]] = max(look, self._looks.get(row["class"], look))
         if self._job.same_classes and len(shares) <= _MOST_CLASSES:
             for key, (name, colour, share) in shares.items():
                 self._set(("class", key), share, name, "%", colour=colour)
@@ -159,9 +163,9 @@ class _Page:
             row["flags"] = [reasons[index] for reasons in flagged if index in reasons]
             row["picture"] = row["picture"] and _address(row["picture"], folder, embed)
         classes = [
-            {"name": c.title, "colour": c.colour, "share": c.array.mean()}
-            for c in columns
-            if c.colour
+            {"column": column, "share": column.array.mean(), "look": self._looks[key[1]][1]}
+            for key, column in self._columns.items()
+            if column.colour
         ]
         data = {
             "columns": [{"title": column.title, "colour": column.colour} for column in columns],
