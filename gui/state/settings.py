@@ -25,6 +25,7 @@ _TITLES = {
     "report": "Write a report",
     "size": "File size",
     "space": "Colour space",
+    "unmix": "Allow for blur and noise",
 }
 
 
@@ -130,8 +131,8 @@ PRESETS = (
     ),
     Preset(
         "Materials",
-        "Phases or stains in a micrograph, smoothed so that their areas can be measured.",
-        {"method": "kmeans", "k": 3, "smooth": 2},
+        "Phases or stains in a micrograph, to measure their areas. Set Classes to their number.",
+        {"method": "kmeans", "k": 3},
     ),
     Preset(
         "Poster",

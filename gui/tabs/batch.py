@@ -12,6 +12,7 @@ from segmenter.batch.record import DONE, FAILED, UP_TO_DATE
 from segmenter.batch.shell import flags
 from segmenter.batch.units import counted, format_bytes, format_change, format_duration
 from segmenter.options import File, Option, declared
+from segmenter.threads import core_count
 
 from ..client import Lane
 from ..engine import batching
@@ -66,6 +67,12 @@ _COUNTS = {
     DONE: ("Done", "Files processed in this run"),
     UP_TO_DATE: ("Up to date", "Files whose results were already there"),
     FAILED: ("Failed", "Files that could not be processed"),
+}
+_UNSET = {
+    "include": "every image",
+    "exclude": "nothing",
+    "jobs": core_count(),
+    "scheduler": "none, or tcp://HOST:PORT",
 }
 _INPUT = Option(
     name="images",
@@ -217,7 +224,7 @@ class BatchTab(Tab):
         self.files_button.setVisible(command == "segment")
         self.input.show_value(self.folder, "a folder of images")
         self.output.show_value(self.run_options.output, "beside that folder")
-        self.form.show_values(vars(self.run_options))
+        self.form.show_values(vars(self.run_options), _UNSET)
         self._show_state()
         self.changed.emit()
 

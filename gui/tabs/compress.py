@@ -92,6 +92,8 @@ class CompressTab(ImageTab):
         self.detail.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         centre = column(toolbar(self.views, self.detail), self.viewer, spacing=0)
         self.setLayout(row(left, centre, self._make_right_panel(), spacing=0))
+        self.notes.hide()
+        self._codebook_box.hide()
 
     def _make_right_panel(self) -> QFrame:
         self.costs = Costs()

@@ -6,7 +6,7 @@ from typing import Any
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from segmenter.options import declared
-from segmenter.segmentation.options import EDITS, SegmentOptions
+from segmenter.segmentation.options import EDITS, WITH_MODEL, SegmentOptions
 from segmenter.segmentation.registry import get_method, method_names
 
 from ..engine.segmenting import Segmented
@@ -30,17 +30,6 @@ from ..widgets.parts import (
 
 _ELSEWHERE = {*stood_in_for(SegmentOptions), *EDITS, "method", "model", "opacity", "save"}
 """Options that have a place of their own in the window."""
-_FIRST = (
-    "smooth",
-    "min_size",
-    "connected",
-    "pixel_size",
-    "unit",
-    "mask",
-    "background",
-    "tolerance",
-)
-"""What measuring calls for comes before what tunes the clustering."""
 _SPANS = {
     "k": (2, 64),
     "bandwidth": (0.05, 2),
@@ -84,7 +73,8 @@ class SegmentSettings(QObject):
         card = frame(row(self.model_name, self.drop_model, margins=(10, 4)), "card")
         self._model = frame(column(heading("Saved model"), card))
         entries = [entry for entry in declared(SegmentOptions) if entry.name not in _ELSEWHERE]
-        entries.sort(key=lambda entry: entry.name not in _FIRST)
+        # What measuring calls for, such as masks and units, comes before what tunes the fit.
+        entries.sort(key=lambda entry: entry.name not in WITH_MODEL)
         self.form = OptionForm(entries, _SPANS)
         self.form.changed.connect(self._set)
         self.notes = label("", "remark", wrap=True)
@@ -104,9 +94,10 @@ class SegmentSettings(QObject):
         self.compare_button.setHidden(has_model)
         self._model.setVisible(has_model)
         self.model_name.setText(Path(options.model or "").name)
-        self.presets.choose(
-            next((i for i, each in enumerate(PRESETS) if each.describes(options)), None)
-        )
+        fitting = [place for place, each in enumerate(PRESETS) if each.describes(options)]
+        if self.presets.currentIndex() not in fitting:  # some differ only in the number of classes
+            fitting.sort(key=lambda place: PRESETS[place].settings.get("k") != options.k)
+            self.presets.choose(next(iter(fitting), None))
         self.methods.choose(name)
         self.suits.setText(method.suits)
         notes = result.notes if result else ()
@@ -114,6 +105,7 @@ class SegmentSettings(QObject):
         self.notes.setVisible(bool(notes))
         implied: dict[str, Any] = {entry.name: entry.default for entry in declared(method.options)}
         implied |= {"features": method.features, "points": method.max_points}
+        implied |= {"background": "none", "smooth": 0, "min_size": 0}
         if result is not None:
             implied["k"] = result.class_count
         if method.k is None and method.tree and options.k is None:

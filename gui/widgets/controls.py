@@ -156,7 +156,8 @@ class TextControl(Control):
         return "" if value is None else self.option.kind.format(value)
 
     def show_value(self, value: Any, implied: Any = None) -> None:
-        self.field.setPlaceholderText(self._text(implied) or "default")
+        hint = implied if isinstance(implied, str) else self._text(implied)
+        self.field.setPlaceholderText(hint or "default")
         if not self.field.isModified():  # leave alone what is being typed
             self.field.setText(self._text(value))
             self.problem.hide()

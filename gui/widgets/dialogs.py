@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QColor
+from PyQt6.QtGui import QColor, QIcon
 from PyQt6.QtWidgets import QColorDialog, QFileDialog, QMessageBox, QWidget
 
 from ..look import theme
@@ -63,6 +63,8 @@ def colour(parent: QWidget, present: tuple[int, int, int]) -> str | None:
 def _ask(parent: QWidget, text: str, buttons: QMessageBox.StandardButton) -> int:
     box = QMessageBox(QMessageBox.Icon.NoIcon, "Segmenter", text, buttons, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
+    for each in box.buttons():
+        each.setIcon(QIcon())
     theme.dress(box)
     answer = box.exec()
     box.deleteLater()

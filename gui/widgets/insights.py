@@ -31,7 +31,7 @@ _SCORES = {
 def _score(value: float) -> str:
     if not math.isfinite(value):
         return NO_VALUE
-    return f"{value:.3f}" if value < 10 else f"{value:,.0f}" if value < 1e9 else f"{value:.2g}"
+    return f"{value:.3f}" if value < 1 else f"{value:,.0f}" if 100 < value < 1e9 else f"{value:.3g}"
 
 
 class InsightsPanel(QWidget):

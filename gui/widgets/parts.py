@@ -154,7 +154,9 @@ class ElidedLabel(QLabel):
         super().__init__()
         set_kind(self, kind)
         self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHorizontalStretch(1)
+        self.setSizePolicy(policy)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         text = self.fontMetrics().elidedText(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
-from PyQt6.QtGui import QColor, QIcon, QPixmap
+from PyQt6.QtGui import QColor, QIcon, QPixmap, QResizeEvent
 from PyQt6.QtWidgets import QTableView
 
 from segmenter.batch import Record
@@ -89,11 +89,15 @@ class RecordTable(QTableView):
         super().__init__()
         self.rows = RecordModel()
         self.setModel(self.rows)
-        widths = {PICTURE: THUMBNAIL.width() + 16, FILE: 210, SIZE: 80, TIME: 90}
+        widths = {PICTURE: THUMBNAIL.width() + 16, SIZE: 80, TIME: 90}
         dress_table(self, widths, OUTCOME, row_height=THUMBNAIL.height() + 8)
         self.setIconSize(THUMBNAIL)
         self.setWordWrap(True)
         self.doubleClicked.connect(self._open)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self.setColumnWidth(FILE, self.width() // 5)
+        super().resizeEvent(event)
 
     def _open(self, index: QModelIndex) -> None:
         if outputs := self.rows.records[index.row()].outputs:

@@ -49,7 +49,6 @@ class StatusBar(QFrame):
         self.work.hide()
         parts = row(self.facts, self.pages, self.pointer, self.work, self.time, margins=(14, 0))
         parts.setSpacing(16)
-        parts.setStretchFactor(self.pointer, 1)
         self.setLayout(parts)
         self.setFixedHeight(30)
         set_kind(self, "footer")

@@ -73,8 +73,10 @@ def test_the_table_gives_each_class_its_share(tab):
 
 def test_presets_and_methods_give_the_librarys_labels(user, tab, stripes):
     user.pick(tab.settings.presets, "Materials")
-    expected = segmenter.segment(stripes, method="kmeans", k=3, smooth=2)
+    expected = segmenter.segment(stripes, method="kmeans", k=3)
     assert np.array_equal(tab.result.labels, expected.labels)
+    user.type(tab.settings.form.controls["k"].field, "5")
+    assert tab.settings.presets.currentText() == "Materials"
     user.pick(tab.settings.methods, "gmm")
     assert tab.result.method == "gmm"
     assert tab.settings.presets.currentIndex() == -1

@@ -112,11 +112,12 @@ def test_a_palette_recipes_format_goes_to_the_buttons_and_back():
     assert document.for_any_image("quantize") == QuantizeOptions(colors=8, format="gif")
 
 
-def test_settings_match_only_their_own_preset():
+def test_settings_match_their_preset_at_any_number_of_classes():
     for preset in PRESETS:
         options = replace(preset.applied_to(SegmentOptions(pixel_size=2)), k=9)
         assert options.pixel_size == 2
-        assert [each for each in PRESETS if each.describes(options)] == [preset]
+        assert preset.describes(options)
+        assert not preset.describes(replace(options, seed=1))
 
 
 def test_a_project_of_version_1_still_opens():
