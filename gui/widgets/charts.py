@@ -26,25 +26,6 @@ def ramp(name: str) -> list[int]:
     return [QColor(*colour).rgb() for colour in colours.tolist()]
 
 
-def dendrogram_lines(linkage: np.ndarray) -> tuple[list[float], np.ndarray, np.ndarray]:
-    """The x of each leaf, and the x and y of the lines, with NaN between one merge and the next."""
-    count = len(linkage) + 1
-    children = linkage[:, :2].astype(int).tolist()
-    places, waiting, placed = [0.0] * count, [2 * count - 2], 0
-    while waiting:
-        if (node := waiting.pop()) < count:
-            places[node], placed = placed, placed + 1
-        else:
-            waiting += reversed(children[node - count])
-    heights = [0.0] * count + linkage[:, 2].tolist()
-    x, y = [], []
-    for node, (left, right) in enumerate(children, count):
-        places.append((places[left] + places[right]) / 2)
-        x += [places[left], places[left], places[right], places[right], np.nan]
-        y += [heights[left], heights[node], heights[node], heights[right], np.nan]
-    return places[:count], np.array(x), np.array(y)
-
-
 class ChartView(pg.PlotWidget):
     """One chart at a time. It redraws itself when the theme changes."""
 
@@ -110,7 +91,7 @@ class ChartView(pg.PlotWidget):
         of_group = {group: pg.mkBrush(colours.get(group, plain)) for group in set(groups)}
         brushes = [of_group[group] for group in groups]
         if chart.kind == "dendrogram":
-            leaves, x, y = dendrogram_lines(chart.linkage)
+            leaves, x, y = map(np.array, chart.dendrogram_lines())
             self.addItem(pg.PlotCurveItem(x, y, connect="finite", pen=pg.mkPen(muted)))
             foot = -0.06 * np.nanmax(y) or -1
             self.addItem(
