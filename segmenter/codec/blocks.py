@@ -1,6 +1,7 @@
 """Blocks mode: the textbook vector quantizer. Each block becomes the index of a k-means centre."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -61,16 +62,30 @@ class Blocks:
         is_settled = not goal.is_within_reach_of(finest) or 0 <= goal.slack(finest) <= 1
         guess = _FREE if is_settled else 6
 
+        trained: dict[bytes, Quantizer] = {}
+
         def attempt(octaves: float) -> Trial:
             if octaves == _FREE:
                 return finest
             price = 2**octaves * (used_range(self.image) * self.image.peak / 255) ** 2
-            return self.store(start.constrained(self.vectors, price))
+            quantizer = start.constrained(self.vectors, price)
+            trial = self.store(quantizer)
+            trained[trial.data] = quantizer
+            return trial
 
         dial = Dial(
             attempt=attempt, finest=_FREE, coarsest=30, guess=guess, decibels=1, octaves=0.3
         )
-        return reach(goal, dial)
+        trial = reach(goal, dial)
+        if goal.slack(trial) <= 1 or trial is finest:
+            return trial
+        # The file jumps where a code dies out. With the codes held, the price moves it smoothly.
+        held = trained[trial.data]
+
+        def reprice(octaves: float) -> Trial:
+            return self.store(replace(held, price=held.price * 2**octaves))
+
+        return reach(goal, replace(dial, attempt=reprice, finest=-2, coarsest=2, guess=0))
 
 
 def _strips(samples: np.ndarray, block: int) -> list[np.ndarray]:

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import SegmenterError
 from ..image import Image, ImageSource, as_image, probe_image
 from ..image.formats import MAX_PIXELS
-from ..metrics import ssim
+from ..metrics.fidelity import psnr_and_ssim
 from .container import MAX_PROFILE_BYTES, MAX_SIDE
 from .decoding import describe
 from .options import CompressOptions
@@ -49,10 +49,8 @@ class Compressed:
         """mode, bytes, ratio, bpp, psnr and ssim; with a codebook, block, codes, textbook_bpp."""
         facts = describe(self.data)
         names = ("mode", "bytes", "ratio", "bpp", "block", "codes", "textbook_bpp")
-        return {name: facts[name] for name in names if name in facts} | {
-            "psnr": self._trial.psnr,
-            "ssim": 1.0 if self._trial.psnr == math.inf else ssim(self.original, self.picture),
-        }
+        psnr, ssim = psnr_and_ssim(self.original, self.picture)
+        return {name: facts[name] for name in names if name in facts} | {"psnr": psnr, "ssim": ssim}
 
 
 def compress(image: ImageSource, *, max_pixels: int = MAX_PIXELS, **settings: Any) -> bytes:

@@ -22,7 +22,7 @@ _BYTES_PER_INDEX = 16  # far more than any picture takes
 _MEMORY_BITS = range(8, 23)
 # Photos gain 2% from the larger memory, and then spend half of their time waiting for it.
 _PHOTO_MEMORY_BITS, _GRAPHIC_MEMORY_BITS = 15, 20
-_FLAT_SHARE_OF_GRAPHICS = 0.6
+_SAMPLED_RUNS, _RUN, _MOST_VARIETY = 4096, 8, 0.4
 
 
 def encode_indexed(codes: np.ndarray, labels: np.ndarray) -> list[bytes]:
@@ -93,7 +93,10 @@ def _stripes(rows: int, count: int) -> list[slice]:
 
 
 def _memory_bits_for(labels: np.ndarray) -> int:
-    here, above = labels[1::8], labels[:-1:8]
-    flat = np.count_nonzero((here == above)[:, 1:] & (here[:, 1:] == here[:, :-1]))
-    is_graphic = flat > _FLAT_SHARE_OF_GRAPHICS * here.size
-    return _GRAPHIC_MEMORY_BITS if is_graphic else _PHOTO_MEMORY_BITS
+    """The larger memory is for a map in which short runs of indices repeat."""
+    bits = min(labels.size.bit_length(), _GRAPHIC_MEMORY_BITS)
+    if bits <= _PHOTO_MEMORY_BITS:
+        return _PHOTO_MEMORY_BITS
+    starts = np.linspace(0, labels.size - _RUN, _SAMPLED_RUNS, dtype=int)
+    runs = labels.reshape(-1)[starts[:, None] + np.arange(_RUN)] @ 251 ** np.arange(_RUN)
+    return bits if len(np.unique(runs)) < _MOST_VARIETY * len(runs) else _PHOTO_MEMORY_BITS

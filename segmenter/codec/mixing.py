@@ -1,11 +1,12 @@
 """The chances of a stage's turns, by logistic regression that is learnt as the bits go by.
 
-Each context is hashed to a line of votes in log odds, one for each turn of the stage. Each clue
+Each context has a line of votes in log odds, one for each turn of the stage. Each clue
 adds its own value times a weight. Votes and weights then move against the error, and a vote that
 has moved far slows down. A line is one vector and one cache line, so that all the turns of a stage
 cost about as much as one would.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from ..jit import kernel, simd
 from ..jit.simd import LANES
 
 # Tuned on the training photos as palettes and as blocks, and on drawn text and charts.
-_FIRST_RATES = np.array([2700, 2700, 1600, 3200, 800])
+_FIRST_RATES = np.array([4000, 4000, 1600, 3200, 800])
 _FIRST_WEIGHTS = np.array([7, 2, 4, 2, 2, 0, 1, 4]) << 13
-_WEIGHT_SHIFTS = np.array([9, 12, 11, 11, 11, 11, 11, 8])
+_WEIGHT_SHIFTS = np.array([10, 13, 11, 11, 11, 11, 11, 8])
 CONTEXTS, CLUES = len(_FIRST_RATES), len(_FIRST_WEIGHTS)
 WEIGHT_SETS = 24
 UNIT_CLUE = 64
@@ -44,25 +45,27 @@ _CHANCES = _chances()
 
 
 class Mixer(NamedTuple):
-    line_bits: int
     lines: np.ndarray
-    """For each context, 2**line_bits lines."""
+    regions: np.ndarray
+    """For each context: its first line, and a mask that counts its lines."""
     weights: np.ndarray
     """For each clue, WEIGHT_SETS lines."""
     keys: np.ndarray
-    """For the caller to fill: each context's hash, then each clue's set of weights."""
+    """For the caller to fill: each context, as up to 24 bits, then each clue's set of weights."""
     clues: np.ndarray
     """Likewise: a vector for each clue."""
     places: np.ndarray
     odds: np.ndarray
 
 
-def new_mixer(line_bits: int) -> Mixer:
-    """A mixer that has seen nothing."""
-    lines, weights = _zero_lines(CONTEXTS << line_bits), _zero_lines(CLUES * WEIGHT_SETS)
+def new_mixer(line_bits: Sequence[int]) -> Mixer:
+    """A mixer that has seen nothing, and has 2**line_bits[i] lines for context i."""
+    sizes = 1 << np.array(line_bits)
+    regions = np.column_stack([sizes.cumsum() - sizes, sizes - 1])
+    lines, weights = _zero_lines(sizes.sum()), _zero_lines(CLUES * WEIGHT_SETS)
     weights.reshape(CLUES, -1)[:] = _FIRST_WEIGHTS[:, None]
     keys, places = np.zeros((2, CONTEXTS + CLUES), np.int64)
-    return Mixer(line_bits, lines, weights, keys, _zero_lines(CLUES), places, _zero_lines(1))
+    return Mixer(lines, regions, weights, keys, _zero_lines(CLUES), places, _zero_lines(1))
 
 
 def _zero_lines(count: int) -> np.ndarray:
@@ -71,19 +74,15 @@ def _zero_lines(count: int) -> np.ndarray:
 
 
 @kernel(inner=True)
-def hashed(seed: int, value: int) -> int:
-    """32 bits that stand for `value` after `seed`. The high ones are the best mixed."""
-    return ((seed + value + 1) * 0x2C9277B5) & 0xFFFFFFFF
+def predict(mixer: Mixer, stage: int, stride: int) -> None:
+    """Find the odds of each turn of `stage`, from the keys and the clues.
 
-
-@kernel(inner=True)
-def predict(mixer: Mixer, stage: int) -> None:
-    """Find the odds of each turn of `stage`, from the keys and the clues."""
+    `stride` is odd and at least the number of stages, so that small keys never share a line.
+    """
     lines, votes, weighed = mixer.lines, simd.splat(0), simd.splat(0)
     for i in range(CONTEXTS):
-        key = hashed(mixer.keys[i], stage)
-        at = LANES * ((i << mixer.line_bits) + (key >> 32 - mixer.line_bits))
-        owner = key % 2**24 + 1
+        key, first, mask = mixer.keys[i], mixer.regions[i, 0], mixer.regions[i, 1]
+        at, owner = LANES * (first + ((key * stride + stage) & mask)), key + 1
         # A line starts afresh when another context takes it.
         fresh = simd.where(simd.lane_numbers() == 0, owner, _FIRST_RATES[i])
         line = simd.where(simd.splat(lines[np.uint64(at)]) == owner, simd.load(lines, at), fresh)
@@ -110,7 +109,7 @@ def learn(mixer: Mixer, errors: Any) -> None:
         rate = line & (1 << _RATE_BITS) - 1
         step = (errors * rate + 32768) >> 16
         vote = _within((line >> _RATE_BITS) + step, _MAX_VOTE)
-        rate -= (simd.maximum(step, 0 - step) * rate) >> 13
+        rate -= (simd.maximum(step, 0 - step) * rate) >> _RATE_BITS - 1
         simd.store(mixer.lines, mixer.places[i], (vote << _RATE_BITS) + rate)
     for i in range(CLUES):
         at, shift = mixer.places[CONTEXTS + i], _WEIGHT_SHIFTS[i]

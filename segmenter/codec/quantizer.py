@@ -15,6 +15,7 @@ from ..cluster.nearest import nearest_centres
 _CONSTRAINED_STEPS = 14
 _BITS_TO_STORE_A_SAMPLE = 6  # of a code, shared among the vectors that take it
 _TOLERANCE = 3e-4  # within 0.02 dB of a k-means that is run to the end
+_VECTORS_A_CODE = 2048  # on the training photos, more make no difference
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,11 @@ def train(vectors: np.ndarray, count: int, *, tree: bool, seed: int) -> Quantize
     """A quantizer of at most `count` codes for float32 `vectors`."""
 
     def partition(points: np.ndarray, parts: int) -> np.ndarray:
-        kmeans = KMeans(min(parts, len(points)), tol=_TOLERANCE, random_state=seed)
+        kmeans = KMeans(min(parts, len(points)), n_init=1, tol=_TOLERANCE, random_state=seed)
+        every = len(points) // (_VECTORS_A_CODE * parts) | 1
+        # Where a sample is matched exactly, codes are left over for what it has missed.
+        if every > 1 and kmeans.fit(points[::every]).inertia_ > 0:
+            return kmeans.predict(points)
         return kmeans.fit(points).labels_
 
     if not tree or count < 4:

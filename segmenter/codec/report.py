@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..image import Image, encode_image
-from ..metrics import psnr, ssim
+from ..metrics.fidelity import psnr_and_ssim
 from .curves import PEERS, Curve, comparable, encode_peer, rate_distortion
 from .encoding import Compressed, encode
 from .options import CompressOptions
@@ -40,7 +40,7 @@ def report_page(result: Compressed, options: CompressOptions, title: str) -> byt
     places = _telling_places(original.samples)
     columns: list[dict[str, Any]] = [{"name": "original", "crops": _crops(original.pixels, places)}]
     for name, (size, picture) in versions.items():
-        scores = {"psnr": psnr(original, picture), "ssim": ssim(original, picture)}
+        scores = dict(zip(("psnr", "ssim"), psnr_and_ssim(original, picture), strict=True))
         columns.append(
             {"name": name, "bpp": 8 * size / pixels, "crops": _crops(picture, places)} | scores
         )

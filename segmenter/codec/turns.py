@@ -13,7 +13,7 @@ from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..progress import checkpoint
 from .entropy import Coder, code_bit, code_flag, fresh_cells
-from .mixing import CLUES, CONTEXTS, Mixer, chance_of, hashed, learn, new_mixer, predict
+from .mixing import CLUES, CONTEXTS, Mixer, chance_of, learn, new_mixer, predict
 from .stages import SPLIT, Stages, distances_of, guess_block, sides_of, softened
 
 _INDICES_PER_CALL = 1 << 16
@@ -41,8 +41,11 @@ class _Model(NamedTuple):
 def code_stripe(coder: Coder, stages: Stages, indices: np.ndarray, memory_bits: int) -> np.ndarray:
     """Encode or decode uint16 `indices`, with room for up to 2**memory_bits neighbourhoods."""
     memory_bits = min(memory_bits, indices.size.bit_length() + 4)
+    # The neighbours in twos and fours are hashed. The others are few enough for a line each.
+    few = min((len(stages.edges) * len(stages.exits)).bit_length() + 1, memory_bits + 1, 16)
+    many = min(memory_bits - 3, 15)
     model = _Model(
-        new_mixer(min(memory_bits - 3, 15)),
+        new_mixer((few, few, many, many, few)),
         memory_bits,
         np.zeros((1 << memory_bits, 4), np.int16),
         fresh_cells(4 * (_MAX_TRUST.bit_length() + 1)),
@@ -104,6 +107,11 @@ def _slid(window: int, index: int, count: int) -> int:
 
 
 @kernel(inner=True)
+def _hashed(window: int) -> int:
+    return np.int64(np.uint64(window) * _FACTORS[0] >> np.uint64(40))
+
+
+@kernel(inner=True)
 def _code_turns(
     coder: Coder,
     model: _Model,
@@ -121,9 +129,9 @@ def _code_turns(
     busy = guess_block(stages, w, n, nw, ne, model.guess)
     activity, scale = np.int64(min(_BIT_LENGTHS[busy], _REFUSED - 1)), 32768 // (busy + 8)
     keys, clues, zero = mixer.keys, mixer.clues, np.int64(0)
-    keys[0], keys[1], keys[4] = hashed(zero, w), hashed(zero, n), hashed(zero, activity)
-    keys[2] = hashed(keys[0], n)
-    keys[3] = hashed(hashed(keys[2], ne), nw)
+    two = w << _INDEX_BITS | n
+    keys[0], keys[1], keys[4] = w, n, activity
+    keys[2], keys[3] = _hashed(two), _hashed((two << _INDEX_BITS | ne) << _INDEX_BITS | nw)
     stage = depth = zero
     while stage >= 0:
         for i in range(CLUES - 1):
@@ -138,7 +146,7 @@ def _code_turns(
         simd.store(clues, 5 * LANES, sides_of(stages, stage, nw))
         simd.store(clues, 6 * LANES, sides_of(stages, stage, ww) + sides_of(stages, stage, nn))
         simd.store(clues, 7 * LANES, sides_of(stages, stage, recalled))
-        predict(mixer, stage)
+        predict(mixer, stage, len(stages.exits) | 1)
         splits, exits = stages.turns[np.uint32(stage), SPLIT], stages.exits[np.uint32(stage)]
         errors, lane = simd.splat(0), zero + 1
         while exits[np.uint32(lane)] == 0:

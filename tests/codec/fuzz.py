@@ -10,10 +10,15 @@ import sys
 import time
 import zlib
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from segmenter import SegmenterError
 from segmenter.codec import decode, describe
+from segmenter.codec.container import Header, pack
+from segmenter.codec.entropy import code_integers, encoder, finish
 
 MAX_PIXELS = 100_000
 
@@ -38,12 +43,28 @@ def mutated(data: bytes, rng: random.Random) -> bytes:
     return bytes(body) + zlib.crc32(body).to_bytes(4)
 
 
+def overflowing() -> bytes:
+    """A file whose low band has differences of 2**31, which mutations would hardly hit on."""
+
+    def stream(*arrays: list) -> bytes:
+        coder = encoder(1000)
+        for values in arrays:
+            code_integers(coder, np.array(values))
+        return finish(coder)
+
+    plan = stream([681_082], [0, 0], [0, 2048] * 8)  # low steps of 2**20
+    header = Header(mode="subband", width=32, height=2, channels=1, depth=8)
+    return pack(header, [plan, stream([1, 1, 1])])
+
+
 def fuzz(count: int, seed: int = 0) -> tuple[Counter[str], float]:
     """How many pictures and errors came out, and the most seconds of CPU that one took."""
     rng, outcomes, slowest = random.Random(seed), Counter[str](), 0.0
     files = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("golden/*.svq"))]
     for data in files:
         decode(data)  # compiles
+    with suppress(SegmenterError):
+        decode(overflowing())
     for _ in range(count):
         data, start = mutated(rng.choice(files), rng), time.process_time()
         try:

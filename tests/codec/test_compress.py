@@ -220,6 +220,11 @@ class TestBlocks:
             ((blocks - found.astype(float)) ** 2).sum(axis=(2, 3, 4)), least
         )
 
+    def test_one_odd_block_in_a_large_flat_picture_gets_a_code(self):
+        flat = np.zeros((400, 400), np.uint8)
+        flat[0, 2] = 255
+        np.testing.assert_array_equal(decompress(compress(flat, codes=2)), flat)
+
     def test_a_tree_search_loses_little(self, photo):
         full, tree = (decompress(compress(photo, codes=256, search=s)) for s in ("full", "tree"))
         assert 0 < psnr(photo, full) - psnr(photo, tree) < 0.7

@@ -154,17 +154,14 @@ class Stream:
 
 # Indexed pictures
 
-RATES = 2700, 2700, 1600, 3200, 800
+RATES = 4000, 4000, 1600, 3200, 800
 FIRST = 7, 2, 4, 2, 2, 0, 1, 4
-SHIFTS = 9, 12, 11, 11, 11, 11, 11, 8
+SHIFTS = 10, 13, 11, 11, 11, 11, 11, 8
 KNOTS = [round(65536 / (1 + math.exp(k / 2))) for k in range(23)]
 
 
-def hash_of(*values):
-    h = 0
-    for v in values:
-        h = (h + v + 1) * 0x2C9277B5 % 2**32
-    return h
+def hash_of(v):
+    return 0x9E3779B97F4A7C15 * v % 2**64 >> 40
 
 
 def pack(*digits):
@@ -224,6 +221,9 @@ class IndexReader:
         self.stream, self.m, self.coarse, self.nodes = stream, m, coarse, nodes
         self.memory, self.cells = defaultdict(lambda: [0] * 4), [[2**21, 0] for _ in range(60)]
         self.lines, self.weights = {}, {}
+        self.stages = len({node[3] for node in nodes.values()})
+        few = 2 ** min((len(coarse) * self.stages).bit_length() + 1, m + 1, 16)
+        self.sizes = few, few, 2 ** min(m - 3, 15), 2 ** min(m - 3, 15), few
 
     def read(self, stripe, y, x):
         def at(up, right):
@@ -258,15 +258,13 @@ class IndexReader:
         guess += 2 * (west + north + beyond - 3 * corner)
         busy = int((abs(west - corner) + abs(north - corner) + abs(north - beyond)).sum()) // x.size
         activity, scale = min(busy.bit_length(), 6), 32768 // (busy + 8)
-        contexts = (w,), (n,), (w, n), (w, n, ne, nw), (activity,)
+        contexts = w, n, hash_of(pack(w, n)), hash_of(pack(w, n, ne, nw)), activity
         sets = [7] * 8 if asked else [activity] * 7 + [last_set]
         first, end = 0, len(coarse)
         while end - first > 1:
             split, normal, offset, stage, lane, depth = self.nodes[first, end]
             if lane == 1:
-                lines = [
-                    self.line(i, hash_of(*context, stage)) for i, context in enumerate(contexts)
-                ]
+                lines = [self.line(i, context, stage) for i, context in enumerate(contexts)]
             distance = (int((normal * guess).sum()) - offset) >> 12
             sides = [
                 -64 if first <= v < split else 64 if split <= v < end else 0
@@ -279,11 +277,13 @@ class IndexReader:
             first, end = (split, end) if turn else (first, split)
         return first
 
-    def line(self, i, h):
+    def line(self, i, context, stage):
         """Its owner, then the vote and the rate of each lane."""
-        line = self.lines.setdefault((i, h >> (32 - min(self.m - 3, 15))), [0])
-        if line[0] != h % 2**24 + 1:
-            line[:] = h % 2**24 + 1, *([0, RATES[i]] for _ in range(15))
+        line = self.lines.setdefault(
+            (i, (context * (self.stages | 1) + stage) % self.sizes[i]), [0]
+        )
+        if line[0] != context + 1:
+            line[:] = context + 1, *([0, RATES[i]] for _ in range(15))
         return line
 
     def turn(self, voters, places, clues):
