@@ -19,18 +19,11 @@ from ..files import PARTIAL_SUFFIX, atomic_write, replace_file
 from .job import Result, Task
 from .ledger import Ledger
 from .manifest import STATE_FOLDER, Entry, Manifest, Output, digest, manifest_path
+from .naming import is_result, output_name, superseded
 from .plan import Destination
 from .record import FAILED, Record
 from .walk import Item
 from .work import Product
-
-_USUAL_SPELLING = {
-    ".jpeg": ".jpg",
-    ".jfif": ".jpg",
-    ".tiff": ".tif",
-    ".apng": ".png",
-    ".heif": ".heic",
-}
 
 
 class OutputFolder:
@@ -167,8 +160,9 @@ class OutputFolder:
 
     def commit(self, entry: Entry, product: Product) -> Entry:
         """Complete `entry` from `product`, store it, and give the outputs their names."""
+        typed = self.destination.extension
         staged = {
-            output._replace(name=self.output_name(entry.stem, entry.input, output.name)): path
+            output._replace(name=output_name(entry.stem, entry.input, output.name, typed)): path
             for output, path in product.outputs
         } | dict(product.named_outputs)
         entry = dataclasses.replace(
@@ -197,19 +191,6 @@ class OutputFolder:
             return name.removeprefix(os.path.join(os.getcwd(), ""))
         return os.path.normpath(os.path.join(self.path, name))
 
-    def output_name(self, stem: str, source: str, suffix: str) -> str:
-        """The stem and the suffix. Beside `a.jpg`, `a.png` gives `a.png`, not `a.png.png`.
-
-        An output in its input's format is spelt as that is, so that links to `a.JPEG` still work.
-        """
-        if typed := self.destination.extension:
-            return stem + (typed if suffix.lower() == typed.lower() else suffix)
-        whole_name = os.path.basename(stem) == os.path.basename(source)
-        own = os.path.splitext(source)[1]
-        if _USUAL_SPELLING.get(own.lower(), own.lower()) != suffix:
-            return stem + suffix
-        return stem if whole_name else stem + own
-
     def _put_in_place(self, entry: Entry, staged: Mapping[Output, Path]) -> None:
         previous = self.entries.get(entry.stem) or Entry(stem=entry.stem)
         ours = previous.files_in(self.path)
@@ -221,9 +202,9 @@ class OutputFolder:
         names = {output.name for output in entry.outputs}
         for output in [output for output in ours if output.name not in names]:
             path = os.path.join(self.path, output.name)
-            if self._is_being_read(path) or not _is_result(output.name, entry.stem):
+            if self._is_being_read(path) or not is_result(output.name, entry.stem):
                 continue
-            if _superseded(output, previous, entry, in_any_format=self.destination.resumable):
+            if superseded(output, previous, entry, in_any_format=self.destination.resumable):
                 os.unlink(path)
             elif self.destination.resumable:
                 self.leftovers.append(self._shown(output.name))
@@ -317,7 +298,7 @@ class OutputFolder:
             rows=entry.rows,
             outputs=[self._shown(output.name) for output in entry.outputs],
             input_bytes=entry.input_bytes,
-            output_bytes=sum(o.size for o in entry.outputs if _is_result(o.name, entry.stem)),
+            output_bytes=sum(o.size for o in entry.outputs if is_result(o.name, entry.stem)),
             seconds=entry.seconds,
             thumbnail=thumbnail if thumbnail and thumbnail.exists() else None,
         )
@@ -326,29 +307,3 @@ class OutputFolder:
 def identity(status: os.stat_result) -> int:
     """Equal for all the names of one file. Some network drives give every file the same inode."""
     return hash((status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
-
-
-def _superseded(output: Output, previous: Entry, entry: Entry, in_any_format: bool) -> bool:
-    """Whether an earlier output, whose name the new result does not use, is a stale part of it.
-
-    Such are `a.mask-7.png` when there are now five masks, and `a.jpg` when the picture is now
-    `a.png`, though the same files were asked for.
-    """
-    series = {_series(new.name, entry.stem) for new in entry.outputs} - {""}
-    if _series(output.name, entry.stem) in series:
-        return True
-    alike = all(previous.settings.get(key) == entry.settings.get(key) for key in ("save", "format"))
-    roots = [os.path.splitext(new.name)[0] for new in entry.outputs]
-    renamed = output in previous.outputs and os.path.splitext(output.name)[0] in roots
-    return in_any_format and alike and renamed
-
-
-def _series(name: str, stem: str) -> str:
-    """The ".mask" of "STEM.mask-7.png"; nothing for an output that is not one of a series."""
-    match = re.fullmatch(r"(\.\w+)-[^/\\]*", name.removeprefix(stem))
-    return match[1] if match else ""
-
-
-def _is_result(name: str, stem: str) -> bool:
-    """Whether an output counts towards the size after: reports and saved models do not."""
-    return name.startswith(stem) and not name.endswith(".html")

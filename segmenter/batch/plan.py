@@ -10,13 +10,15 @@ from typing import Any
 
 from ..errors import SegmenterError, UsageError
 from ..image.formats import IMAGE_SUFFIXES
-from .job import Job
+from .job import Job, file_settings
 from .manifest import manifest_path
 from .options import RunOptions
 from .walk import Item, Walk, matches
 
 _RUN_FILES = ("results", "report", "shared")
 """Files about a whole run are named COMMAND-results.csv and so on."""
+_AIDS = ("mask", "strokes")
+"""The options whose pictures are never inputs, though they may lie among them."""
 
 
 @dataclass
@@ -36,7 +38,9 @@ class Plan:
 
     def __init__(self, job: Job[Any], inputs: Sequence[str], options: RunOptions) -> None:
         self._job, self._options = job, options
-        self._walk = Walk(job.input_extensions or IMAGE_SUFFIXES, options.exclude, job.command)
+        aids = {path for name, path in file_settings(job.options) if name in _AIDS}
+        extensions = job.input_extensions or IMAGE_SUFFIXES
+        self._walk = Walk(extensions, options.exclude, job.command, aids)
         inputs = list({os.path.abspath(path): path for path in inputs}.values())
         if not inputs:
             raise UsageError("name a file or a folder")

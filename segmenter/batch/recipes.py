@@ -86,7 +86,8 @@ def _checked(content: Any, folder: Path) -> Recipe:
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise UsageError("it is not a recipe; make one with --save-recipe")
     if content.get("version") != _VERSION:
-        raise UsageError(f"its version is {content.get('version')!r}, and this Segmenter reads 1")
+        version = json.dumps(content.get("version"))
+        raise UsageError(f"its version is {version}, and this Segmenter reads only the number 1")
     command, settings = content.get("command"), content.get("settings")
     if command not in COMMANDS:
         raise UsageError(f"its command must be one of {', '.join(COMMANDS)}, not {command!r}")

@@ -19,6 +19,7 @@ from . import work
 from .folder import OutputFolder
 from .job import Job, Task, absolute_files, file_settings, is_output
 from .manifest import Entry, digest
+from .naming import output_name
 from .options import RunOptions
 from .plan import Plan
 from .record import DONE, DUE, FAILED, UP_TO_DATE, Record, Summary, plain
@@ -78,8 +79,9 @@ class Run:
                 elif entry := folder.result_for(self._entry(step)):
                     yield folder.record(item, entry, UP_TO_DATE)
                 else:
-                    suffix = folder.destination.extension or (*self.job.extensions, ".*")[0]
-                    name = folder.output_name(item.stem, item.source, suffix)
+                    typed = folder.destination.extension
+                    suffix = typed or (*self.job.extensions, ".*")[0]
+                    name = output_name(item.stem, item.source, suffix, typed)
                     output = os.path.join(folder.path, name)
                     yield Record(input=item.source, name=item.name, status=DUE, outputs=[output])
 

@@ -1,7 +1,6 @@
 """Stamps each input with a hash of all that its results depend on."""
 
 import os
-import stat
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from .folder import OutputFolder, identity
 from .job import Job, Task
 from .manifest import digest
 from .record import plain
-from .walk import Item
+from .walk import Item, inspected
 
 
 class Step(NamedTuple):
@@ -39,7 +38,7 @@ def stamped_steps(job: Job[Any], folders: Sequence[OutputFolder]) -> list[Step]:
         folder.being_read = being_read
         for item in folder.destination.items:
             checkpoint()
-            item, status = _inspected(item)
+            item, status = inspected(item)
             own = state(status) if status else (0, 0)
             paths = job.reads(Task(Path(item.source), item.name, folder.staging))
             others = [state(os.stat(path)) for path in paths if os.path.exists(path)]
@@ -51,16 +50,3 @@ def sharing_a_fit(steps: Sequence[Step], total: int) -> list[Step]:
     """The steps of those, of `total` inputs, that go into a fit. Each depends on them all."""
     everything = digest(total, sorted(step.stamp for step in steps))
     return [step._replace(stamp=everything) for step in steps]
-
-
-def _inspected(item: Item) -> tuple[Item, os.stat_result | None]:
-    """The item with any problem that shows without opening it, and its status."""
-    try:
-        status = os.stat(item.source)
-    except OSError as error:
-        gone = isinstance(error, FileNotFoundError)
-        problem = "there is no such file or folder" if gone else f"cannot read it: {error.strerror}"
-        return item._replace(problem=item.problem or problem), None
-    if not (stat.S_ISREG(status.st_mode) or item.problem):  # opening a pipe could wait for ever
-        item = item._replace(problem="it is not an ordinary file; to read a pipe, use -")
-    return item, status

@@ -6,6 +6,7 @@ objects would cost more than the work in a folder of icons.
 
 import os
 import posixpath
+import stat
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
@@ -44,6 +45,8 @@ class Walk:
     exclude: Sequence[str] = ()
     command: str = ""
     """The command whose earlier results are not inputs."""
+    aids: Collection[str] = ()
+    """The absolute paths of files and folders that serve the inputs, such as masks."""
     _results: int = 0
     _loops: list[str] = field(default_factory=list)
     _other_types: Counter[str] = field(default_factory=Counter)
@@ -55,7 +58,7 @@ class Walk:
         return self._below(folder, prefix, set(), ())
 
     def loose(self, paths: Sequence[str]) -> list[Item]:
-        """The files, but for the results of others among them, which a second `*.png` brings."""
+        """The files, but for the aids and results of others among them, which `*.png` brings."""
         named = {os.path.abspath(path): path for path in paths}
         folders = set(map(os.path.dirname, named)) if len(named) > 1 else ()
         results = {
@@ -65,7 +68,8 @@ class Walk:
             if source in named
         }
         self._results += len(results & named.keys())
-        return [Item(path, os.path.basename(path)) for k, path in named.items() if k not in results]
+        left_out = {*results, *self.aids} if len(named) > 1 else set()
+        return [Item(p, os.path.basename(p)) for key, p in named.items() if key not in left_out]
 
     @property
     def notes(self) -> list[str]:
@@ -101,6 +105,8 @@ class Walk:
             name, extension = prefix + entry.name, os.path.splitext(entry.name)[1].lower()
             if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
                 continue
+            if self.aids and os.path.abspath(entry) in self.aids:
+                continue
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
                 if not matches(name, self.exclude):
                     yield from self._below(entry.path, f"{name}/", results, (*above, real))
@@ -114,6 +120,19 @@ class Walk:
                 )
             elif extension not in _SYSTEM_EXTENSIONS:
                 self._other_types[extension] += 1
+
+
+def inspected(item: Item) -> tuple[Item, os.stat_result | None]:
+    """The item with any problem that shows without opening it, and its status."""
+    try:
+        status = os.stat(item.source)
+    except OSError as error:
+        gone = isinstance(error, FileNotFoundError)
+        problem = "there is no such file or folder" if gone else f"cannot read it: {error.strerror}"
+        return item._replace(problem=item.problem or problem), None
+    if not (stat.S_ISREG(status.st_mode) or item.problem):  # opening a pipe could wait for ever
+        item = item._replace(problem="it is not an ordinary file; to read a pipe, use -")
+    return item, status
 
 
 def _results_in(folder: str, command: str) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..batch.walk import Item, Walk
+from ..batch.walk import Item, Walk, inspected
 from ..errors import SegmenterError
 from ..image.formats import IMAGE_SUFFIXES, identify_format
 from ..threads import map_items, thread_count
@@ -32,15 +32,10 @@ def files_in(path: str, quiet: bool) -> list[Item]:
 
 def source_of(item: Item) -> str | bytes:
     """What to give a reader: the path, or the bytes of standard input."""
-    if item.problem:
-        raise SegmenterError(f"{item.source}: {item.problem}")
     if item.source == STREAM:
         return sys.stdin.buffer.read()
-    if not os.path.isfile(item.source):
-        cause = (
-            "it is not an ordinary file" if os.path.exists(item.source) else "there is no such file"
-        )
-        raise SegmenterError(f"{item.source}: {cause}")
+    if problem := inspected(item)[0].problem:
+        raise SegmenterError(f"{item.source}: {problem}")
     return item.source
 
 

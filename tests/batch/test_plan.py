@@ -3,7 +3,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
-from segmenter.batch import Run, RunOptions
+from segmenter.batch import Run, RunOptions, job_type
 from segmenter.batch.plan import _parts
 from segmenter.errors import SegmenterError, UsageError
 
@@ -113,6 +113,13 @@ def test_the_results_of_a_try_on_one_file_are_not_taken_for_inputs(make, run):
     run("in/b.png", output="in/try")
     assert set(run("in")) == set(run(*Path("in").glob("*.png"))) == {"a.png", "b.png"}
     assert set(run("in/a-toyed.png", "in/b.png")) == {"a-toyed.png", "b.png"}
+
+
+@pytest.mark.parametrize("mask", ["in/masks", "in/masks/a.png"])
+def test_masks_among_the_inputs_are_not_measured(make, mask):
+    make({"in/a.png": "a", "in/masks/a.png": "m"})
+    job = job_type("segment")(job_type("segment").options_type(mask=mask))
+    assert [record.name for record in Run(job, ["in"]).preview()] == ["a.png"]
 
 
 def test_results_for_files_from_elsewhere_are_inputs(make, run):

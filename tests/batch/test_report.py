@@ -24,7 +24,13 @@ def data_of(path):
 
 def shares(name, stain):
     rows = [
-        {"class": 1, "name": "<i>stain", "colour": "#aa5500", "pixels": stain},
+        {
+            "class": 1,
+            "name": "<i>stain",
+            "colour": "#aa5500",
+            "pixels": stain,
+            "mean_colour": "#845",
+        },
         {"class": 2, "name": "rest", "colour": "#eeeeee", "pixels": 1000 - stain},
     ]
     return Record(input=name, name=name, status="done", rows=rows, figures={"width": 100 + stain})
@@ -44,6 +50,7 @@ def test_a_report_flags_the_unusual_and_needs_no_network(page):
     flagged = {row["name"]: row["flags"] for row in data_of(page)["rows"] if row["flags"]}
     assert list(flagged) == [NAME]
     assert flagged[NAME][0].startswith("<i>stain 90.0%; the median is ")
+    assert re.search("looks like.*background: #845", page.read_text("utf-8"))
     assert not re.search("https?:|<b>x|<i>stain|<u>", page.read_text("utf-8"))
 
 
