@@ -6,12 +6,13 @@ import io
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from .files import atomic_write
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ROWS_AT_ONCE = 1000
 
 
 def _cell(value: Any) -> Any:
@@ -25,10 +26,11 @@ def _cell(value: Any) -> Any:
 
 def _lines(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     yield codecs.BOM_UTF8  # Excel takes a file for UTF-8 only by this mark
-    for cells in chain([columns], (map(row.get, columns) for row in rows)):
-        line = io.StringIO()
-        csv.writer(line).writerow(map(_cell, cells))
-        yield line.getvalue().encode(errors="backslashreplace")
+    lines = (map(_cell, cells) for cells in chain([columns], (map(r.get, columns) for r in rows)))
+    while some := list(islice(lines, _ROWS_AT_ONCE)):
+        text = io.StringIO()
+        csv.writer(text).writerows(some)
+        yield text.getvalue().encode(errors="backslashreplace")
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
