@@ -1,5 +1,6 @@
 """The files that `--save` writes."""
 
+import dataclasses
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,7 +65,20 @@ def export_pages(
             else:
                 tables[suffix] += ({"page": page} | row for row in content)
     yield from ((suffix, _table(rows)) for suffix, rows in tables.items())
-    yield from ((suffix, encode_image(images, ".tif")) for suffix, images in pictures.items())
+    for suffix, images in pictures.items():
+        yield suffix, encode_image(_alike(images), ".tif")
+
+
+def _alike(pages: list[Image]) -> list[Image]:
+    """The pages with the widest type of any, and alpha if any has it, so that they form a stack."""
+    dtype = np.result_type(*{page.pixels.dtype for page in pages})
+    has_alpha = any(page.has_alpha for page in pages)
+    for number, page in enumerate(pages):
+        pixels = page.pixels.astype(dtype, copy=False)
+        if has_alpha and not page.has_alpha:
+            pixels = np.dstack([pixels, np.full(pixels.shape[:2], page.peak, dtype)])
+        pages[number] = dataclasses.replace(page, pixels=pixels, has_alpha=has_alpha)
+    return pages
 
 
 def _table(rows: Iterable[Row]) -> bytes:

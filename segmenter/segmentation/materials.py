@@ -30,6 +30,7 @@ _FEWEST = 20  # pixels, to say anything of a class or of the borders
 _FLATTEST = 0.1  # the share of a class that is taken to be pure
 # As shares of the step to the nearest other material. Slices of a gradient have a shading of 0.3.
 _MOST_SHADING, _MOST_NOISE, _NOISE_LEFT = 0.2, 0.5, 0.12
+_DOUBT = 1.4  # a first look may overrate the shading by this much
 _STRAY, _FLAT = 0.25, 0.12
 _MOST_STRAYS = 0.01  # of a class
 _DENOISINGS = (0.0, 0.5, 0.6, 0.7, 0.85, 1.0, 1.25, 1.5, 2.0)
@@ -101,12 +102,12 @@ def _measure(
             return None
         sample = _Tiles.of(pixels, model, groups)
         levels, noise, shading = _levels(sample)
-        if noise > _MOST_NOISE or shading > _MOST_SHADING * (1 if count == TILES else 1.4):
+        if noise > _MOST_NOISE or shading > _MOST_SHADING * (1 if count == TILES else _DOUBT):
             return None
-    if len(levels) <= groups.max():
-        return None
-    gaps = np.square(sample.smooth - levels[..., None, None, None]).sum(axis=1)
-    if _has_strays(sample, levels, gaps) or (width := _blur(sample, levels, gaps)) is None:
+        gaps = np.square(sample.smooth - levels[..., None, None, None]).sum(axis=1)
+        if len(levels) > groups.max() and _has_strays(sample, levels, gaps):
+            return None
+    if len(levels) <= groups.max() or (width := _blur(sample, levels, gaps)) is None:
         return None
     levels, parts = levels / channel_weights(model.scaling), np.unique(groups, return_index=True)[1]
     for denoise in _DENOISINGS:

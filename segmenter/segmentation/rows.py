@@ -1,8 +1,9 @@
 """Measurements as rows of plain values, for tables, CSV and JSON."""
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .classes import to_hex
 
@@ -29,10 +30,9 @@ def class_rows(result: "Segmentation") -> list[Row]:
 
 
 def region_rows(result: "Segmentation", measured: "Measurements") -> Iterator[Row]:
-    owners = result.regions[1]
-    for index, row in enumerate(_figures(result, measured)):
-        owner = result.whole_classes[owners[index] - 1]
-        yield {"region": index + 1, "class": owner.id, "name": owner.name} | row
+    owners, classes = result.regions[1].tolist(), result.whole_classes
+    for number, (owner, row) in enumerate(zip(owners, _figures(result, measured), strict=True), 1):
+        yield {"region": number, "class": owner, "name": classes[owner - 1].name, **row}
 
 
 def _figures(result: "Segmentation", measured: "Measurements") -> Iterator[Row]:
@@ -48,7 +48,7 @@ def _figures(result: "Segmentation", measured: "Measurements") -> Iterator[Row]:
         columns[f"spread_{name}"] = measured.spread[:, channel]
     unit = {} if size is None else {"unit": size.unit}
     for start in range(0, len(measured.pixels), _BATCH):
-        batch = (column[start : start + _BATCH].tolist() for column in columns.values())
-        for values in zip(*batch, strict=True):
-            cells = (None if math.isnan(value) else value for value in values)
-            yield dict(zip(columns, cells, strict=True)) | unit
+        batch = (column[start : start + _BATCH] for column in columns.values())
+        cells = (np.where(np.isnan(part), None, part).tolist() for part in batch)  # type: ignore[call-overload]
+        for values in zip(*cells, strict=True):
+            yield dict(zip(columns, values, strict=True), **unit)
