@@ -25,9 +25,10 @@ SHARP = 0.15
 """With less blur than this, no pixel is a mixture."""
 
 # Of a plain border's slope. A coating twice as wide as the blur's deviation leaves about 0.6.
-_LEAST_STEEPNESS = 0.85
+_LEAST_STEEPNESS, _DOUBT = 0.84, 0.3
 _OFF_LINE = 0.2  # how far a mixture may be from the line between two levels, as a share of it
 _SLOPES = 32
+_POOLING = 2.0  # the deviation, in pixels, of the neighbourhood that judges a rim together
 
 normal_cdf = np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2)
 
@@ -59,8 +60,6 @@ class Materials:
     @cached_property
     def slopes(self) -> np.ndarray:
         """How a restored border from 0 to 1 rises over two pixels, at each of `_SLOPES` heights."""
-        if self.blur < SHARP:
-            return np.full(_SLOPES, np.inf, np.float32)
         x = np.linspace(-1.2, 1.2, 25) + np.array([[-1], [0], [1]]) / self.width
         before, at, after = 2 * normal_cdf(x) - normal_cdf(x / math.sqrt(2))
         heights = (np.arange(_SLOPES) + 0.5) / _SLOPES
@@ -76,23 +75,27 @@ def unmix(scene: Scene, materials: Materials, weights: np.ndarray, ids: np.ndarr
     """The entry in `ids` of each pixel's material; 0 at and near the pixels that are left out."""
     height, width = scene.shape
     reach = math.ceil(1.5 * materials.width) + 1
-    margin = reach + int(2.5 * (materials.width + materials.denoise)) + 3
-    levels, slopes = materials.levels * weights, materials.slopes * np.float32(_LEAST_STEEPNESS)
+    margin = reach + int(2.5 * (materials.width + materials.denoise + _POOLING)) + 4
+    levels = materials.levels * weights
     labels, ids = np.empty(scene.shape, ids.dtype), np.insert(ids, 0, 0)
 
     def label(top: int, bottom: int) -> None:
         rows = slice(max(top - margin, 0), bottom + margin)
         nearest = np.zeros(labels[rows].shape, np.uint8)
-        planes = np.empty((len(weights), *nearest.shape), np.float32)
+        planes: np.ndarray = np.empty((len(weights), *nearest.shape), np.float32)
         for channel, plane in enumerate(planes):
             np.multiply(scene.image.colour[rows, :, channel], weights[channel], out=plane)
             if scene.mask is not None:
                 plane[~scene.mask[rows]] = np.nan  # which the filters spread
             materials.restore(plane)
         _take_nearest(planes, levels, np.empty((2, width), np.float32), nearest)
-        near = classes_near(nearest, reach if len(levels) > 2 else 0)
-        out = labels[top:bottom]
-        _dissolve_rims(planes, levels, slopes, nearest, near, top - rows.start, ids, out)
+        if len(levels) > 2 and materials.blur >= SHARP:
+            sides, excess = nearest.copy(), np.zeros(nearest.shape, np.float32)
+            near = classes_near(nearest, reach)
+            _find_rims(planes, levels, materials.slopes, near, sides, excess)
+            # One pixel's slope is too noisy to tell a rim from a coating.
+            np.copyto(nearest, sides, where=blur(excess, _POOLING) > 0)
+        labels[top:bottom] = ids.take(nearest[top - rows.start : bottom - rows.start])
 
     map_chunks(label, height, max(strip_height(width) // 2, 5 * margin))
     return labels
@@ -131,27 +134,26 @@ def _take_nearest(
 
 
 @kernel(fastmath=True, counted=False)
-def _dissolve_rims(
+def _find_rims(
     planes: np.ndarray,
     levels: np.ndarray,
     slopes: np.ndarray,
-    nearest: np.ndarray,
     near: np.ndarray,
-    top: int,
-    ids: np.ndarray,
     labels: np.ndarray,
+    excess: np.ndarray,
 ) -> None:
-    """Of the pairs of others nearby whose border the pixel fits, the most unlike decides."""
+    """Where a pixel may be a mix of two others nearby, give it to the nearer of them.
+
+    `excess` says by how much its slope passes, or falls short of, the least for their border.
+    """
     channels, height, width = planes.shape
-    for y in range(top, top + len(labels)):
+    for y in range(height):
         up, down = max(y - 1, 0), min(y + 1, height - 1)
         for x in range(width):
-            own = nearest[y, x]
-            labels[y - top, x] = ids[own]
-            others = near[y, x] & ~(1 << (own - 1 & 7))
-            if others & (others - 1) == 0 or own == 0:
+            others = near[y, x] & ~(1 << (labels[y, x] - 1 & 7))
+            if others & (others - 1) == 0 or labels[y, x] == 0:
                 continue
-            left, right, longest = max(x - 1, 0), min(x + 1, width - 1), 0.0
+            left, right, best = max(x - 1, 0), min(x + 1, width - 1), 0.0
             for a in range(len(levels)):
                 for b in range(a if others >> a & 1 else 0):
                     if not others >> b & 1:
@@ -164,11 +166,13 @@ def _dissolve_rims(
                         distance += offset * offset
                         across += line * (planes[c, y, right] - planes[c, y, left])
                         downwards += line * (planes[c, down, x] - planes[c, up, x])
-                    if not (0 < along < length and length > longest):
-                        continue
                     off_line = distance - along * along / length
-                    least = length * slopes[min(int(_SLOPES * along / length), _SLOPES - 1)]
-                    steep = across * across + downwards * downwards > least * least
-                    if steep and off_line < _OFF_LINE**2 * length:
-                        labels[y - top, x] = ids[1 + (b if 2 * along > length else a)]
-                        longest = length
+                    if not (0 < along < length and off_line < _OFF_LINE**2 * length):
+                        continue
+                    plain = length * slopes[min(int(_SLOPES * along / length), _SLOPES - 1)]
+                    steepness = math.sqrt(across * across + downwards * downwards) / plain
+                    # A step that is only part of the true one seems too steep, and so fits worse.
+                    fit = min(steepness, 1 / steepness)
+                    if fit > best and steepness > _LEAST_STEEPNESS - _DOUBT:
+                        labels[y, x], best = 1 + (b if 2 * along > length else a), fit
+                        excess[y, x] = min(steepness - _LEAST_STEEPNESS, _DOUBT)

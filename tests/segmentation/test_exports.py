@@ -10,7 +10,7 @@ import tifffile
 
 from segmenter import Image, read_image, segment
 from segmenter.image import PixelSize
-from segmenter.segmentation import export, save
+from segmenter.segmentation import export, export_pages, save
 from segmenter.segmentation.options import SAVE_WORDS
 
 
@@ -111,3 +111,13 @@ def test_every_word_writes_a_file_even_for_one_pixel(method, bands, tmp_path):
         paths = save(result, [word], tmp_path, "写真 1")
         assert paths
         assert all(path.name.startswith("写真 1.") and path.stat().st_size for path in paths)
+
+
+def test_pages_with_and_without_gaps_or_many_regions_form_one_stack():
+    plain, checked = np.zeros((2, 20, 20), np.float32)
+    plain[10:] = checked[::2, ::2] = checked[1::2, 1::2] = 1
+    checked[0, 0] = np.nan
+    pages = (segment(page, method="kmeans", k=2, connected=True) for page in (plain, checked))
+    files = dict(export_pages(pages, ["labels", "mean"]))
+    assert tifffile.imread(io.BytesIO(files["labels.tif"])).max(axis=(1, 2)).tolist() == [2, 399]
+    assert tifffile.imread(io.BytesIO(files["mean.tif"]))[:, 0, 0, 3].tolist() == [255, 0]

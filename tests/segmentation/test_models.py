@@ -54,6 +54,12 @@ def test_a_model_of_version_one_still_reads_and_writes_the_same(bands):
     assert json.loads(result.model().to_json()) == json.loads(GOLDEN.read_bytes())
 
 
+@pytest.mark.parametrize("method", ["gmm", "kmedoids", "divisive"])
+def test_each_other_predictor_of_version_one_still_reads(bands, method):
+    result = segment(bands((2, 0, 3, 1), seed=9), model=GOLDEN.with_stem(f"model-1-{method}"))
+    assert result.labels[0, ::16].tolist() == [3, 1, 4, 2]
+
+
 def test_a_model_saved_again_by_an_editor_still_reads():
     text = GOLDEN.read_text("utf-8").replace("\n", "\r\n").replace("water", "Wasser")
     for encoding in ("utf-8-sig", "utf-16"):
@@ -92,10 +98,12 @@ def places(value, path=()):
 
 
 @pytest.mark.parametrize("damage", [None, -7, 10**6, "x", [], [[1.5]], {}, float("nan")], ids=str)
-def test_damage_anywhere_gives_valid_labels_or_a_clear_error(bands, damage):
-    pixels = bands(height=2)
-    for *parents, key in list(places(json.loads(GOLDEN.read_bytes())))[1:]:
-        holder = stored = json.loads(GOLDEN.read_bytes())
+@pytest.mark.parametrize("name", ["model-1", "model-1-materials"])
+def test_damage_anywhere_gives_valid_labels_or_a_clear_error(bands, damage, name):
+    pixels = bands(height=2) if name == "model-1" else bands(height=2)[..., 0]
+    text = GOLDEN.with_stem(name).read_bytes()
+    for *parents, key in list(places(json.loads(text)))[1:]:
+        holder = stored = json.loads(text)
         for parent in parents:
             holder = holder[parent]
         holder[key] = damage
