@@ -165,7 +165,7 @@ def open_source(source: Source) -> Iterator[OpenImage]:
     picture, values = loaded.picture_of(loaded.image), loaded.image.pixels
     if np.may_share_memory(values, picture.levels[0]):
         values = picture.levels[0]  # one array crosses the pipe, not two
-    checksum = zlib.crc32(np.ascontiguousarray(values[::16]))
+    checksum = zlib.crc32(values[::16].tobytes())
     yield OpenImage(source, picture, values, loaded.page_count, checksum)
 
 
