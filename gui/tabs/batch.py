@@ -292,6 +292,8 @@ class BatchTab(Tab):
         progress = f"{len(self.records):,} of {counted(news.total, 'file')}"
         if news.summary is not None:
             progress += f" in {format_duration(news.summary.seconds)}"
+            if problems := [*news.summary.errors, *news.summary.notes]:
+                self.session.failed.emit("\n".join(problems))
         self.state.setText("; ".join((progress, *news.notes)))
         self._show_state()
 

@@ -99,3 +99,10 @@ def test_what_is_typed_counts_without_the_enter_key(user, tab, tmp_path):
     QTest.mouseClick(user.window.windowHandle(), Qt.MouseButton.LeftButton, pos=middle)
     user.wait()
     assert any((tmp_path / "typed").glob("a.*"))
+
+
+def test_a_table_that_could_not_be_written_is_a_message(user, tab, tmp_path):
+    (tmp_path / "out" / "segment-results.csv").mkdir(parents=True)
+    user.type(tab.output.field, str(tmp_path / "out"))
+    user.click(tab.run_button)
+    assert "segment-results.csv" in user.errors.pop()
