@@ -67,7 +67,7 @@ def encode(
     decoded: Image | None = None,
 ) -> Compressed:
     """Compress a path, an Image or an array. `decoded` spares reading a path again."""
-    image = decoded or as_image(source, max_pixels=max_pixels)
+    image = as_image(decoded or source, max_pixels=max_pixels)
     trial = _encode(source, image, options, measured=True)
     goal = Goal.from_options(options, image)
     return Compressed(trial, goal.notes_on(trial) if goal else ())

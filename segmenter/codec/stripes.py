@@ -16,14 +16,15 @@ from .tables import LEVEL_KINDS, Tables
 _STRIPE_POSITIONS = 1 << 17
 _LEAST_WORTH_HALVING = 1 << 14
 _LEAST_ROWS = 32
+_MOST_ROWS = 1024  # planes have margins, which would take 300 MB on a picture one pixel wide
 
 
 def stripe_rows(height: int, width: int) -> int:
     """The rows in a stripe of bands of this size. Stripes come in pairs, to keep two cores busy."""
     if height * width < _LEAST_WORTH_HALVING:
-        return height
+        return min(height, _MOST_ROWS)
     pairs = -(-height * width // (2 * _STRIPE_POSITIONS))
-    return max(-(-height // (2 * pairs)), _LEAST_ROWS)
+    return min(max(-(-height // (2 * pairs)), _LEAST_ROWS), _MOST_ROWS)
 
 
 def role_of(channel: int, channels: int) -> int:

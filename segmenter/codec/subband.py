@@ -25,7 +25,7 @@ _UNITS_IN_A_LEVEL = 1 << SAMPLE_BITS - 8
 # quality as a SSIMULACRA2 score on the training photos.
 _QUALITIES, _STEPS_OF_QUALITIES = (0, 30, 50, 70, 85, 95, 100), (60, 32, 19, 10, 4.6, 1.2, 0.3)
 _COARSEST_STEP = 4000
-_FINEST_STEPS = {255: 0.1, 65535: 0.0005}
+_FINEST_STEPS: dict[float, float] = {255: 0.1, 65535: 0.0005}
 
 # A target is first sought on a mosaic of one square in this many, where there are enough of them.
 _SQUARE, _SQUARES_TO_ONE, _FEWEST_SQUARES, _MOST_SQUARES = 128, 12, 8, 128
@@ -53,16 +53,16 @@ def encode_subband(
 
 
 def _attempt(parts: Parts, tuning: Tuning, measured: bool, octaves: float) -> Trial:
-    picture = np.empty_like(parts.samples) if measured else None
+    made = [np.empty_like(parts.samples)] if measured else []
     # A step is stored as a whole number, which is too coarse for a target in the last of 16 bits.
     # The price of a bit makes up the rest: doubled, it costs about as much as a step 9% larger.
     rest = 2**octaves * _UNITS_IN_A_LEVEL / round(2**octaves * _UNITS_IN_A_LEVEL)
     tuning = replace(tuning, price=tuning.price * min(rest**8, 2))
-    streams = encode_samples(parts.samples, 2**octaves, tuning, shipped_tables(), picture)
+    streams = encode_samples(parts.samples, 2**octaves, tuning, shipped_tables(), *made)
 
     def draw() -> np.ndarray:
-        if picture is not None:
-            return picture
+        if made:
+            return made.pop()
         decoded = np.empty_like(parts.samples)
         decode_pyramid(Streams(joined(streams)), shipped_tables(), decoded)
         return decoded

@@ -38,6 +38,10 @@ class Trial:
     def psnr(self) -> float:
         return psnr(self.original, self.picture)
 
+    def drop_picture(self) -> None:
+        """Free its memory. It is drawn again if it is asked for."""
+        vars(self).pop("picture", None)
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -133,6 +137,7 @@ def reach(goal: Goal, dial: Dial) -> Trial:
         slack = goal.slack(trial)
         if 0 <= slack <= 1:
             return trial
+        trial.drop_picture()
         if slack < 0:
             fails = setting
         else:

@@ -271,6 +271,10 @@ class TestPaletteAndAuto:
         )
         assert auto == max(others)
 
+    def test_a_jpeg_that_is_passed_decoded_keeps_its_budget(self, photo):
+        jpeg = jpeg_of(photo, quality=30)
+        assert encode(jpeg, CompressOptions(), decoded=read_image(jpeg)).data == compress(jpeg)
+
     @pytest.mark.parametrize("quality", [30, 75, 95])
     def test_a_jpeg_comes_out_smaller_and_alike(self, photo, quality):
         jpeg = jpeg_of(photo, quality=quality)

@@ -319,7 +319,7 @@ def compand(sixteenths):
 
 
 def rows_of_a_stripe(h, w):
-    return h if h * w < 16384 else max(ceil(h, 2 * ceil(h * w, 2**18)), 32)
+    return min(h if h * w < 16384 else max(ceil(h, 2 * ceil(h * w, 2**18)), 32), 1024)
 
 
 def subband_picture(stream, height, width, channels, depth):
