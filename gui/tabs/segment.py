@@ -84,7 +84,8 @@ class SegmentTab(ImageTab):
         self.comparing = session.lane("Comparing", self.comparison.show_trial)
         self.lanes.append(self.comparing)
         self._candidates: list[SegmentOptions] = []
-        self._edit_name = ""
+        self._edits: list[tuple[str, list[tuple[Any, ...]]]] = []
+        """While `editing` is busy: the edit that it works on, then those made since."""
         self._shown_request: tuple[Any, ...] | None = None
         self._drawn: object = None
 
@@ -152,12 +153,14 @@ class SegmentTab(ImageTab):
         return segmenting.segment, options, self.session.document.left_out
 
     def wants_preview(self, request: tuple[Any, ...]) -> bool:
+        return super().wants_preview(request) and not self._has_shown_labels(request)
+
+    def _has_shown_labels(self, request: tuple[Any, ...]) -> bool:
         def labelling(each: tuple[Any, ...]) -> tuple[Any, ...]:
             return replace(each[1], **_LOOKS), each[2]
 
         shown = self._shown_request
-        same_labels = shown is not None and labelling(shown) == labelling(request)
-        return super().wants_preview(request) and not same_labels
+        return shown is not None and labelling(shown) == labelling(request)
 
     def outdate(self) -> None:
         super().outdate()
@@ -272,13 +275,27 @@ class SegmentTab(ImageTab):
         self.classes.select(selected ^ clicked if adding or selected == clicked else clicked)
 
     def _edit(self, verb: str, calls: list[tuple[Any, ...]]) -> None:
+        waiting = self._edits if self.editing.busy else []
         # The ids of a preview are not yet those of connected regions.
-        if self.can_export or (self.is_current and not self.options.connected):
-            self._edit_name = verb.capitalize()
-            self.editing.submit(segmenting.edit, *self.arguments(), verb, calls)
+        previewed = self.is_current and not self.options.connected
+        ids_hold = previewed or self._has_shown_labels(self.request())
+        if not ids_hold or any(earlier not in _LOOKS for earlier, _ in waiting):
+            self.session.failed.emit(f"The classes are still changing; {verb} again in a moment.")
+            return
+        self._edits = [*waiting, (verb, calls)]
+        if not waiting:
+            self._submit_edit()
+
+    def _submit_edit(self) -> None:
+        assert self.image is not None
+        settings = self.request()[1:]
+        self.editing.submit(segmenting.edit, self.image.source, *settings, *self._edits[0])
 
     def _record_edit(self, edits: dict[str, Any]) -> None:
-        self.session.edit(self._edit_name, segment=replace(self.options, **edits))
+        verb, _ = self._edits.pop(0)
+        self.session.edit(verb.capitalize(), segment=replace(self.options, **edits))
+        if self._edits:
+            self._submit_edit()
 
     def _paint(self, stroke: Stroke) -> None:
         strokes = self.session.document.left_out

@@ -125,6 +125,23 @@ def test_classes_are_renamed_recoloured_and_hidden(user, tab):
     assert user.seen(*GREEN) == (0x12, 0x34, 0x56)
 
 
+def test_edits_made_in_quick_succession_all_count(user, tab):
+    tab.classes.edited.emit("rename", [(1, "first")])
+    tab.classes.edited.emit("hide", [(2, True)])
+    tab.classes.edited.emit("merge", [([2, 3],)])
+    user.wait()
+    options = user.document.segment
+    assert (options.rename, options.hide, options.merge) == (((1, "first"),), (2,), ((2, 3),))
+
+
+def test_an_edit_by_ids_that_a_merge_is_changing_is_refused_aloud(user, tab):
+    tab.classes.edited.emit("merge", [([1, 2],)])
+    tab.classes.edited.emit("rename", [(2, "wrong")])
+    user.wait()
+    assert user.document.segment.merge and not user.document.segment.rename
+    assert user.errors.pop() == "The classes are still changing; rename again in a moment."
+
+
 def test_a_new_fit_drops_the_edits_says_so_and_can_be_undone(user, tab):
     rename(user, tab, GREEN, "leaf")
     user.type(tab.settings.form.controls["k"].field, "2")
