@@ -9,14 +9,11 @@ from numpy.typing import DTypeLike
 
 from ..features.few_centres import are_few, paint_nearest
 from ..features.paint import paint_cells, paint_pixels, paint_points
-from ..features.reduce import Reduction, WeightedPoints, gather, reduce
+from ..features.reduce import WeightedPoints, gather, reduce
 from ..features.scene import Scene
-from .classes import default_classes
-from .classifier import make_classifier
 from .cleanup import remove_small_regions
 from .fitting import Fit
-from .model import Model, PixelType
-from .options import SegmentOptions
+from .model import Model
 from .unmixing import Materials, channel_weights, unmix
 
 
@@ -131,26 +128,3 @@ class Division:
             lambda points, pixels: classifier.distances(points, ids[pixels] - 1),
             np.float32,
         )
-
-
-def unedited_model(
-    fit: Fit,
-    reduced: WeightedPoints,
-    reduction: Reduction,
-    pixel_type: PixelType,
-    options: SegmentOptions,
-    method: str,
-) -> tuple[Model, np.ndarray]:
-    """The model that has a class for each part of a fit, and the part of each fitted point."""
-    classifier, parts = make_classifier(fit, reduced, options.split)
-    count = len(classifier.centres)
-    model = Model(
-        method=method,
-        pixel_type=pixel_type,
-        reduction=reduction,
-        scaling=reduced.scaling,
-        classifier=classifier,
-        id_of_part=np.arange(1, count + 1),
-        classes=default_classes(count, noise=classifier.part_of_label[-1] + 1),
-    )
-    return model, parts

@@ -6,9 +6,11 @@ were tuned on the layouts of `benchmarks.phases`, with other seeds and levels, a
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ..features.reduce import Sample
 from ..features.scene import Scene
 from ..features.texture import blur
 from .model import Model
@@ -23,6 +25,8 @@ from .unmixing import (
 )
 
 TILES = 192
+Draw = Callable[[int], np.ndarray]
+"""Gives at most so many tiles of the images that a model was fitted on."""
 
 _SIDE = 32
 _FEWEST_TILES, _FIRST_LOOK = 9, 12  # the latter is enough to see shading, where most images stop
@@ -30,8 +34,8 @@ _FEWEST = 20  # pixels, to say anything of a class or of the borders
 _FLATTEST = 0.1  # the share of a class that is taken to be pure
 # As shares of the step to the nearest other material. Slices of a gradient have a shading of 0.3.
 _MOST_SHADING, _MOST_NOISE, _NOISE_LEFT = 0.2, 0.5, 0.12
-_DOUBT = 1.4  # a first look may overrate the shading by this much
-_STRAY, _FLAT = 0.25, 0.12
+_DOUBT = 1.4  # a first look is given this much more room
+_EXACT, _STRAY, _FLAT = 0.03, 0.25, 0.12
 _MOST_STRAYS = 0.01  # of a class
 _DENOISINGS = (0.0, 0.5, 0.6, 0.7, 0.85, 1.0, 1.25, 1.5, 2.0)
 # What is left of white noise in a tile's `smooth` values, and in its `grain`.
@@ -51,18 +55,46 @@ def tiles(scene: Scene, count: int) -> np.ndarray:
     return cut(scene.image.colour)[np.divmod(places, columns)]
 
 
-def find_materials(model: Model, draw: Callable[[int], np.ndarray]) -> Materials | None:
-    """The model's parts, or else its merged classes, if they are materials under blur or noise.
+class Survey(NamedTuple):
+    materials: Materials | None = None
+    slices_noise: bool = False
+    """Whether some classes differ by no more than the noise."""
 
-    `draw(count)` gives at most that many tiles of the images that it was fitted on.
-    """
-    if model.reduction.features.names != ("colour",) or model.reduction.by_cells:
-        return None
-    parts = np.arange(len(model.id_of_part))
-    for groups in (parts, model.id_of_part - 1)[: 1 + (len(model.classes) < len(parts))]:
-        if 1 <= groups.max() < MOST_MATERIALS and (found := _measure(model, groups, draw)):
-            return found if found.blur >= SHARP or found.denoise else None
-    return None
+
+def survey(model: Model, draw: Draw) -> Survey:
+    """The model's classes as materials, if they are even and there is blur or noise to undo."""
+    by_colour = model.reduction.features.names == ("colour",) and not model.reduction.by_cells
+    if not by_colour or not 2 <= len(model.classes) <= MOST_MATERIALS:
+        return Survey()
+    if model.classifier.variance < _EXACT**2 * _steps(model.classifier.centres).min():
+        return Survey()  # however fine the pattern of these values is, it is not noise
+    for count, doubt in (_FIRST_LOOK, _DOUBT), (TILES, 1):
+        if len(pixels := draw(count)) < _FEWEST_TILES:
+            return Survey()
+        sample = _Tiles.of(pixels, model)
+        levels, noise, shading = _levels(sample)
+        if noise > _MOST_NOISE or shading > _MOST_SHADING * doubt:
+            return Survey(slices_noise=noise > _MOST_NOISE)
+        gaps = np.square(sample.smooth - levels[..., None, None, None]).sum(axis=1)
+        all_seen = len(levels) == len(model.classes)
+        if all_seen and _strays(sample, levels, gaps) > _MOST_STRAYS * doubt**2:
+            return Survey()
+    if not all_seen or (width := _blur(sample, levels, gaps)) is None:
+        return Survey()
+    levels /= channel_weights(model.scaling)
+    parts = np.unique(model.id_of_part, return_index=True)[1]
+    for denoise in _DENOISINGS:
+        materials = Materials(levels, parts, round(width, 3), denoise)
+        materials.restore(impulse := np.pad(np.ones((1, 1), np.float32), 15))
+        if noise * np.linalg.norm(impulse) <= _NOISE_LEFT:
+            break
+    return Survey(materials if width >= SHARP or denoise else None)
+
+
+def denoised_sample(model: Model, draw: Draw, weight: float) -> Sample:
+    """The colours of smoothed pixels, which together have this weight."""
+    colours = _Tiles.of(draw(TILES), model).colours[::3]
+    return Sample({"colour": colours}, np.full(len(colours), weight / len(colours)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +107,13 @@ class _Tiles:
     across: np.ndarray
     """(tiles, rows, columns): the squared slope along the rows. `down` is that along columns."""
     down: np.ndarray
+    colours: np.ndarray
+    """(pixels, channels): each smoothed pixel in the model's colour space."""
     labels: np.ndarray
-    """The group of parts in which the model puts each smoothed pixel."""
+    """(tiles, rows, columns): its class, from 0."""
 
     @classmethod
-    def of(cls, pixels: np.ndarray, model: Model, groups: np.ndarray) -> "_Tiles":
+    def of(cls, pixels: np.ndarray, model: Model) -> "_Tiles":
         weights = channel_weights(model.scaling)
         values = np.multiply(np.moveaxis(pixels, 3, 0), weights[:, None, None, None], order="C")
         smooth, fine = (blur(values.reshape(-1, _SIDE), s).reshape(values.shape) for s in (1, 0.6))
@@ -89,37 +123,14 @@ class _Tiles:
 
         means = (smooth.reshape(len(weights), -1) / weights[:, None]).T
         means = (means if pixels.dtype.kind == "f" else np.rint(means)).astype(pixels.dtype)
-        points = model.scaling.apply({"colour": model.reduction.features.colour(means)})
-        labels = groups[model.classifier.parts(points)].reshape(down.shape)
-        return cls(values, smooth, values - fine, across, down, labels)
-
-
-def _measure(
-    model: Model, groups: np.ndarray, draw: Callable[[int], np.ndarray]
-) -> Materials | None:
-    for count in _FIRST_LOOK, TILES:
-        if len(pixels := draw(count)) < _FEWEST_TILES:
-            return None
-        sample = _Tiles.of(pixels, model, groups)
-        levels, noise, shading = _levels(sample)
-        if noise > _MOST_NOISE or shading > _MOST_SHADING * (1 if count == TILES else _DOUBT):
-            return None
-        gaps = np.square(sample.smooth - levels[..., None, None, None]).sum(axis=1)
-        if len(levels) > groups.max() and _has_strays(sample, levels, gaps):
-            return None
-    if len(levels) <= groups.max() or (width := _blur(sample, levels, gaps)) is None:
-        return None
-    levels, parts = levels / channel_weights(model.scaling), np.unique(groups, return_index=True)[1]
-    for denoise in _DENOISINGS:
-        materials = Materials(levels, parts, round(width, 3), denoise)
-        materials.restore(impulse := np.pad(np.ones((1, 1), np.float32), 15))
-        if noise * np.linalg.norm(impulse) <= _NOISE_LEFT:
-            break
-    return materials
+        colours = model.reduction.features.colour(means)
+        parts = model.classifier.parts(model.scaling.apply({"colour": colours}))
+        labels = model.id_of_part[parts].reshape(down.shape) - 1
+        return cls(values, smooth, values - fine, across, down, colours, labels)
 
 
 def _levels(sample: _Tiles) -> tuple[np.ndarray, float, float]:
-    """The pure value of each group that is seen well enough, and the worst noise and shading."""
+    """The pure value of each class that is seen well enough, and the worst noise and shading."""
     slopes, pure = (sample.across + sample.down).ravel(), []
     smooth, grain = (array.reshape(len(array), -1).T for array in (sample.smooth, sample.grain))
     for number in range(sample.labels.max() + 1):
@@ -145,13 +156,13 @@ def _steps(levels: np.ndarray) -> np.ndarray:
     return np.square(levels[:, None] - levels).sum(axis=2) + np.diag([np.inf] * len(levels))
 
 
-def _has_strays(sample: _Tiles, levels: np.ndarray, gaps: np.ndarray) -> bool:
-    """Whether some class has flat patches that are like no material, such as dimmer cells."""
+def _strays(sample: _Tiles, levels: np.ndarray, gaps: np.ndarray) -> float:
+    """The most of any class that is flat and yet like no material, as dimmer cells are."""
     step = _steps(levels).min(axis=1)[sample.labels]
     stray = (gaps.min(axis=0) > _STRAY**2 * step) & (sample.across + sample.down < _FLAT**2 * step)
     in_patch = classes_near(stray + np.uint8(1), 1) == 0b10
     strays, sizes = (np.bincount(sample.labels.ravel(), w) for w in (in_patch.ravel(), None))
-    return bool((strays > _MOST_STRAYS * sizes).any())
+    return float((strays / sizes).max())
 
 
 def _blur(sample: _Tiles, levels: np.ndarray, gaps: np.ndarray) -> float | None:

@@ -17,12 +17,12 @@ SAVE_WORDS = (
     *("probabilities", "outliers", "csv", "regions", "svg", "geojson", "chart"),
 )
 EDITS = ("split", "merge", "rename", "recolour", "hide")
-AFTER_FIT = (
-    *(*EDITS, "unmix", "smooth", "min_size", "connected"),
-    *("pixel_size", "unit", "opacity", "save"),
-)
+AFTER_FIT = (*EDITS, "smooth", "min_size", "connected", "pixel_size", "unit", "opacity", "save")
 """The options that leave the fitted classes as they are, so that edits outlast a change."""
-WITH_MODEL = (*AFTER_FIT, "mask", "background", "tolerance", "deep_model", "model", "save_model")
+WITH_MODEL = (
+    *(*AFTER_FIT, "mask", "background", "tolerance", "unmix"),
+    *("deep_model", "model", "save_model"),
+)
 """The options that still matter when a saved model is applied."""
 MOST_CLASSES = 4096
 

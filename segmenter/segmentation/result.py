@@ -19,6 +19,7 @@ from .contract import Chart
 from .division import Division
 from .measure import Measurements, measure
 from .model import Model
+from .modelling import with_materials
 from .options import AFTER_FIT, SegmentOptions
 from .outlines import Outlines, trace_outlines
 from .smoothing import smooth_labels
@@ -67,10 +68,11 @@ class Segmentation:
     @cached_property
     def _materials(self) -> "Materials | None":
         """Those of a saved model, or those that this image shows."""
-        if self.division.fit is None or not self.options.unmix:
+        if self.division.fit is None:
             return self._model.materials
         draw = partial(materials.tiles, self.division.scene)
-        return self._kept("materials", lambda: materials.find_materials(self._model, draw))
+        find = partial(with_materials, self._model, self.options, draw)
+        return self._kept("materials", lambda: find().materials)
 
     @property
     def _tidying(self) -> tuple[int, ...]:

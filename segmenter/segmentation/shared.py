@@ -11,8 +11,8 @@ from ..errors import SegmenterError
 from ..features.reduce import Reduction, Sample, draw_rows, gather, reduce
 from ..image import ImageSource
 from . import fitting, materials
-from .division import unedited_model
 from .model import Model, PixelType
+from .modelling import fit_model, with_materials
 from .options import SegmentOptions
 from .registry import get_method
 from .workspace import Workspace
@@ -68,15 +68,14 @@ def fit(samples: Iterable[ImageSample], options: SegmentOptions) -> Model:
         pooling = dataclasses.replace(reduction, kind="pixels", count=count)
     joined = _join([entry.rows for entry in samples if entry.rows])
     reduced = reduce(joined, pooling, pixel_type.channels)
-    fitted = fitting.fit(reduced, options, name)
-    model, _ = unedited_model(fitted, reduced, reduction, pixel_type, options, name)
-    model = model.edited(options)
-    if not options.unmix:
-        return model
     tiles = np.concatenate(sorted((entry.tiles for entry in samples), key=np.ndarray.tobytes))
     order = np.random.default_rng(0).permutation(len(tiles))
-    found = materials.find_materials(model, lambda count: tiles[order[:count]])
-    return dataclasses.replace(model, materials=found)
+
+    def draw(count: int) -> np.ndarray:
+        return tiles[order[:count]]
+
+    model = fit_model(reduced, reduction, pixel_type, options, name, draw).model
+    return with_materials(model.edited(options), options, draw)
 
 
 def fit_pages(pages: Iterable[ImageSource], page_count: int, options: SegmentOptions) -> Model:

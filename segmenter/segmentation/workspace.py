@@ -1,6 +1,7 @@
 """`segment`, and the workspace that makes a second run on the same image cheap."""
 
 import dataclasses
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from ..features.reduce import gather, reduce
 from ..features.scene import Memo, Scene
 from ..image import ImageSource, apply_profile, as_image
 from ..progress import checkpoint
-from .division import Division, unedited_model
-from .fitting import fit, plan_reduction
+from .division import Division
+from .fitting import plan_reduction
 from .masks import pixels_in_use
+from .materials import tiles
 from .model import Model, PixelType
+from .modelling import fit_model
 from .options import SegmentOptions
 from .result import Segmentation
 
@@ -102,12 +105,10 @@ class Workspace:
                 reduction, lambda: reduce(gather(scene, reduction), reduction, scene.channels)
             )
             checkpoint("clustering", 0.3)
-            fitted = fit(reduced, options, name, scene)
-            pixel_type = PixelType.of(self.image)
-            model, parts = unedited_model(fitted, reduced, reduction, pixel_type, options, name)
-            return Division(scene, model, fitted, reduced, parts)
+            kind, draw = PixelType.of(self.image), partial(tiles, scene)
+            return Division(scene, *fit_model(reduced, reduction, kind, options, name, draw, scene))
 
-        cut = options.k, options.detail, options.split
+        cut = options.k, options.detail, options.split, options.unmix
         key = scene, reduction, name, options.method_options(name), cut
         return Segmentation(self, options, self._divisions(key, divide))
 

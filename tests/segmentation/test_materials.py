@@ -55,6 +55,28 @@ def test_the_golden_model_of_materials_dissolves_a_rim_and_keeps_a_layer():
     assert (labels == np.repeat([1, 3, 2, 1], [20, 20, 6, 20])).all()
 
 
+def test_a_rare_material_is_found_though_splitting_the_noise_would_pay_more():
+    generator = np.random.default_rng(0)
+    rare = gaussian_filter(generator.normal(size=(320, 320)), 6) > 0.09
+    picture = (gaussian_filter(100 + 60.0 * rare, 1) + generator.normal(0, 18, rare.shape)).astype(
+        "f4"
+    )
+    assert segment(picture, method="kmeans", k=2, unmix=False).measurements.share[1] > 0.2
+    for settings in (
+        {"method": "kmeans", "k": 2},
+        {"model": shared.fit_pages([picture], 1, SegmentOptions(k=2))},
+    ):
+        result = segment(picture, **settings)
+        assert result.measurements.share[1] == pytest.approx(rare.mean(), abs=0.005)
+        assert np.square(result.outliers()).mean() == pytest.approx(1, abs=0.1)
+
+
+def test_a_speckled_mask_is_counted_exactly():
+    density = np.repeat([0.2, 0.8], 80)
+    mask = np.random.default_rng(0).random((160, 160)) < density
+    assert np.array_equal(segment(mask * np.uint8(255), method="kmeans", k=2).labels, mask + 1)
+
+
 def test_merged_materials_have_the_sum_of_their_pixels():
     result = segment(phases()[0], method="kmeans", k=3)
     dark, middle, bright = result.measurements.pixels
