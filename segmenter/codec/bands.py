@@ -5,13 +5,13 @@ once, so it cannot see the two coefficients to the left; instead it says how muc
 The class that results picks the adaptive cells. Where all is quiet, one flag can skip 16 zeros.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import kernel, simd
 from ..jit.simd import LANES
-from .entropy import MAX_NUMBER_BITS, NUMBER_CELLS, Coder, code_flag, code_number, is_decoding
+from .entropy import MAX_NUMBER_BITS, NUMBER_CELLS, ZERO, Coder, code_flag, code_number, is_decoding
 from .neighbourhood import (
     ACTIVITY_TAPS,
     LARGEST,
@@ -38,8 +38,6 @@ SKIP_CELLS = SIGN_CELLS + 3 * LEANINGS
 CELLS = SKIP_CELLS + 2 * ACTIVITIES
 PRICED_INDICES = 64
 _PREDICTIONS = 6
-# For a literal 0, numba would compile each callee once more.
-_ZERO: Any = np.int64(0)
 _ENERGY_OF_FLAGS = 3e-4  # what a band's flags cost, in squared steps a coefficient
 _ENERGY_OF_A_SPECK = 8  # a lone star in a black sky is kept, whatever the flags cost
 _LIKELY_ZERO = 1.3  # steps
@@ -141,7 +139,7 @@ def code_band(
     least_worth_coding = prices.least_worth_coding * band.step
     telling = band.offsets[-ACTIVITY_TAPS:]
     for y in range(rows):
-        runs, skipped = _ZERO, _ZERO + 1
+        runs, skipped = ZERO, ZERO + 1
         for start in range(0, width, LANES):
             place = y * band.planes.shape[3] + start
             if magnitude_sum(band.planes, place, band.offsets, QUIET_TAPS):
@@ -172,11 +170,11 @@ def code_band(
 @kernel(inner=True)
 def _price_row(original: np.ndarray, step: int, prices: Prices, row: Row, runs: int) -> int:
     """For each coefficient, quantizer and parity: the best index, and its error plus its bits."""
-    i = left = further = _ZERO
+    i = left = further = ZERO
     for run in range(runs):
         start, predictions = row.starts[run], row.predictions[run]
         if run and start != row.starts[run - 1] + LANES:
-            left = further = _ZERO
+            left = further = ZERO
         for lane in range(min(LANES, len(original) - start)):
             value = original[np.uint64(start + lane)] * (1 / step)
             size = min(abs(value), _MAX_STEPS)
@@ -205,14 +203,14 @@ def _price_row(original: np.ndarray, step: int, prices: Prices, row: Row, runs: 
 @kernel(inner=True)
 def _code_row(coder: Coder, cells: np.ndarray, band: Band, y: int, row: Row, runs: int) -> None:
     original, rebuilt, features = band.original[y], band.rebuilt[y], band.features[TOP + y, LEFT:]
-    i = left = further = state = _ZERO
+    i = left = further = state = ZERO
     for run in range(runs):
         start, predictions = row.starts[run], row.predictions[run]
         if run and start != row.starts[run - 1] + LANES:
-            left = further = _ZERO
+            left = further = ZERO
         for lane in range(min(LANES, len(rebuilt) - start)):
-            x, odd, feature = np.uint64(start + lane), state & 1, _ZERO
-            index = _ZERO if is_decoding(coder) else np.int64(row.candidates[i, row.path[i]])
+            x, odd, feature = np.uint64(start + lane), state & 1, ZERO
+            index = ZERO if is_decoding(coder) else np.int64(row.candidates[i, row.path[i]])
             at = (2 * _class_of(predictions, lane, left, further) + odd) * NUMBER_CELLS
             index = code_number(coder, cells, at, index)
             if index:

@@ -6,7 +6,7 @@ once, and its two sides cannot drift apart. Any bytes decode to something, and r
 yields zeros, so a decoder need only check the values that come out.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..jit import kernel
 
 CERTAIN = 1 << 16
 """Chances are fractions of this, and never reach it or 0."""
+
+ZERO: Any = np.int64(0)
+"""For kernels to pass on: for a literal number, numba would compile each callee once more."""
 
 _LOW, _RANGE, _POSITION, _DECODING = range(4)
 _WINDOW_BITS = 56
@@ -136,8 +139,8 @@ def code_number(coder: Coder, cells: np.ndarray, at: int, number: int) -> int:
 @kernel(counted=False)
 def _code_integers(coder: Coder, cells: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(values)):
-        magnitude = code_number(coder, cells, 0, abs(values[i]))
-        negative = magnitude and code_flag(coder, cells, NUMBER_CELLS, int(values[i] < 0))
+        magnitude = code_number(coder, cells, ZERO, abs(values[i]))
+        negative = magnitude and code_flag(coder, cells, ZERO + NUMBER_CELLS, int(values[i] < 0))
         values[i] = -magnitude if negative else magnitude
 
 

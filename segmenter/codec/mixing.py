@@ -96,7 +96,7 @@ def predict(mixer: Mixer, stage: int, stride: int) -> None:
 
 
 @kernel(inner=True)
-def chance_of(mixer: Mixer, lane: int) -> int:
+def chance_of(mixer: Mixer, lane: int) -> Any:
     """That the turn in `lane` is to the right."""
     return np.int64(_CHANCES[np.uint32(mixer.odds[np.uint32(lane)])])
 

@@ -14,7 +14,7 @@ from ..jit.simd import LANES
 from .codebook import Codebook
 from .mixing import UNIT_CLUE
 
-_FIRST, SPLIT, _END, _OFFSET, _NORMAL = range(5)
+_FIRST, SPLIT, _END, _OFFSET, _NORMAL = np.arange(5)
 _NORMAL_BITS = 10
 
 

@@ -15,6 +15,7 @@ from ..jit.simd import LANES
 
 # There are 32 states, two vectors' worth; 256 would save only a further 0.1% of the bytes.
 _FEEDBACK, _PARITY_TAPS = 0o45 >> 1, 0o10 >> 1
+_EVEN, _ODD = np.arange(2)
 
 
 @kernel(inner=True)
@@ -45,8 +46,10 @@ def search(costs: np.ndarray, choices: np.ndarray, path: np.ndarray) -> None:
     high = simd.splat(np.inf)
     low = simd.where(simd.lane_numbers() == 0, 0.0, high)
     for i in range(len(costs)):
-        a, b = _arriving(low, high, 0, 0) + costs[i, 0], _arriving(low, high, 0, 1) + costs[i, 1]
-        c, d = _arriving(low, high, 1, 0) + costs[i, 2], _arriving(low, high, 1, 1) + costs[i, 3]
+        a = _arriving(low, high, _EVEN, _EVEN) + costs[i, 0]
+        b = _arriving(low, high, _EVEN, _ODD) + costs[i, 1]
+        c = _arriving(low, high, _ODD, _EVEN) + costs[i, 2]
+        d = _arriving(low, high, _ODD, _ODD) + costs[i, 3]
         low, high = simd.minimum(a, b), simd.minimum(c, d)
         choices[i] = simd.bits(b < a) | (simd.bits(d < c) << LANES)
     best = simd.least(simd.minimum(low, high))

@@ -5,14 +5,14 @@ often enough, as in flat areas and repeated text, one flag settles the index. Ot
 coded as the turns from the root of the codebook's tree to its leaf.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..jit import kernel, simd
 from ..jit.simd import LANES
 from ..progress import checkpoint
-from .entropy import Coder, code_bit, code_flag, fresh_cells
+from .entropy import ZERO, Coder, code_bit, code_flag, fresh_cells
 from .mixing import CLUES, CONTEXTS, Mixer, chance_of, learn, new_mixer, predict
 from .stages import SPLIT, Stages, distances_of, guess_block, sides_of, softened
 
@@ -23,7 +23,7 @@ _FACTORS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93]
 
 _OWNER, _RECALLED, _TRUST, _MISSED = range(4)
 _MAX_TRUST = 16383
-_BIT_LENGTHS = np.frexp(np.arange(_MAX_TRUST + 1))[1].astype(np.int8)
+_BIT_LENGTHS: Any = np.frexp(np.arange(_MAX_TRUST + 1))[1].astype(np.int8)
 _TRUST_TO_ASK = np.array([12, 32])  # before an entry's first miss, and after
 _TRUST_TO_STAY = 8
 _REFUSED = 7  # the set of weights for an index that the flag did not settle
@@ -80,7 +80,7 @@ def _code_rows(
             entry = model.memory[np.uint32(key >> np.uint64(32 - model.memory_bits))]
             owner = np.int64(key) % 2**14 + 1
             is_known = entry[_OWNER] == owner
-            recalled = np.int64(entry[_RECALLED]) if is_known else -1
+            recalled = entry[_RECALLED] if is_known else ZERO - 1
             trust, missed = entry[_TRUST] * is_known, entry[_MISSED] * is_known
             index, standing = np.int64(indices[np.uint64(at)]), _BIT_LENGTHS[np.uint32(trust)]
 
@@ -107,7 +107,7 @@ def _slid(window: int, index: int, count: int) -> int:
 
 
 @kernel(inner=True)
-def _hashed(window: int) -> int:
+def _hashed(window: Any) -> Any:
     return np.int64(np.uint64(window) * _FACTORS[0] >> np.uint64(40))
 
 
@@ -121,18 +121,18 @@ def _code_turns(
     stride: int,
     recalled: int,
     kind: int,
-) -> int:
+) -> Any:
     mixer, above = model.mixer, at - stride
     index, w, ww = indices[at], np.int64(indices[at - 1]), np.int64(indices[at - 2])
     n, nw, ne = np.int64(indices[above]), np.int64(indices[above - 1]), np.int64(indices[above + 1])
     nn = np.int64(indices[above - stride])
     busy = guess_block(stages, w, n, nw, ne, model.guess)
-    activity, scale = np.int64(min(_BIT_LENGTHS[busy], _REFUSED - 1)), 32768 // (busy + 8)
-    keys, clues, zero = mixer.keys, mixer.clues, np.int64(0)
+    activity, scale = min(ZERO + _BIT_LENGTHS[busy], _REFUSED - 1), 32768 // (busy + 8)
+    keys, clues = mixer.keys, mixer.clues
     two = w << _INDEX_BITS | n
     keys[0], keys[1], keys[4] = w, n, activity
     keys[2], keys[3] = _hashed(two), _hashed((two << _INDEX_BITS | ne) << _INDEX_BITS | nw)
-    stage = depth = zero
+    stage = depth = ZERO
     while stage >= 0:
         for i in range(CLUES - 1):
             keys[CONTEXTS + i] = 8 * depth + (_REFUSED if kind == _REFUSED else activity)
@@ -148,7 +148,7 @@ def _code_turns(
         simd.store(clues, 7 * LANES, sides_of(stages, stage, recalled))
         predict(mixer, stage, len(stages.exits) | 1)
         splits, exits = stages.turns[np.uint32(stage), SPLIT], stages.exits[np.uint32(stage)]
-        errors, lane = simd.splat(0), zero + 1
+        errors, lane = simd.splat(0), ZERO + 1
         while exits[np.uint32(lane)] == 0:
             chance = chance_of(mixer, lane)
             turn = code_bit(coder, chance, int(index >= splits[np.uint32(lane)]))
