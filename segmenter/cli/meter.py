@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..batch.units import format_duration
@@ -20,8 +20,8 @@ _DELAY_SECONDS = 0.7
 class Meter:
     """Shows how far the work is, in a terminal only. Any thread may call it."""
 
-    def __init__(self, quiet: bool) -> None:
-        self._quiet = quiet
+    def __init__(self, quiet: bool, first_compile: Callable[[], None]) -> None:
+        self._quiet, self._first_compile = quiet, first_compile
         self._visible = not quiet and terminal.is_terminal(sys.stderr)
         self._next_draw = time.monotonic() + _DELAY_SECONDS
         self._said_compiling = False
@@ -39,8 +39,11 @@ class Meter:
             terminal.show_status("")
 
     def _say_compiling(self) -> None:
-        if not (self._said_compiling or self._quiet):
-            self._said_compiling = True
+        if self._said_compiling:
+            return
+        self._said_compiling = True
+        self._first_compile()
+        if not self._quiet:
             terminal.note(f"Compiling for this computer. That takes some seconds, {_how_often()}")
 
     def _show_stage(self, stage: str, fraction: float) -> None:

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from typing import NoReturn
 
@@ -44,10 +45,13 @@ examples:
 INTERRUPTED = 130
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 done, 1 some input failed, 2 wrong usage, 130 interrupted."""
+def main(argv: Sequence[str] | None = None, *, rehearse: bool = False) -> int:
+    """Run a command. The status is 0 done, 1 some input failed, 2 wrong usage, 130 interrupted.
+
+    With `rehearse`, a second process may share the work of compiling.
+    """
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return _dispatch(list(sys.argv[1:] if argv is None else argv), rehearse)
     except SystemExit as ending:  # argparse, after --help
         return int(ending.code or 0)
     except (KeyboardInterrupt, Cancelled) as interruption:
@@ -60,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, UsageError) else 1
 
 
-def _dispatch(words: list[str]) -> int:
+def _dispatch(words: list[str], rehearse: bool) -> int:
     if words[:1] == ["help"]:
         words = [*words[1:2], "--help"]
     if not words or words[0] in ("-h", "--help"):
@@ -73,6 +77,7 @@ def _dispatch(words: list[str]) -> int:
 
     from .flags import Parser, nearest
     from .meter import Meter
+    from .rehearsal import start_rehearsal
 
     name = words[0]
     if name not in COMMANDS:
@@ -82,7 +87,14 @@ def _dispatch(words: list[str]) -> int:
     parser = Parser(name, command.__doc__ or "")
     command.add_arguments(parser)
     arguments = parser.parse(words[1:])
-    with Meter(quiet=getattr(arguments, "quiet", False)).showing() as arguments.meter:
+    with ExitStack() as stack:
+
+        def first_compile() -> None:
+            if rehearse and getattr(arguments, "jobs", None) != "1":
+                start_rehearsal(name, stack)
+
+        meter = Meter(getattr(arguments, "quiet", False), first_compile)
+        arguments.meter = stack.enter_context(meter.showing())
         return command.run(arguments)
 
 
@@ -93,7 +105,7 @@ def launch() -> NoReturn:
     # Importing numba makes a great many objects and no garbage.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = main()
+    status = main(rehearse=True)
     if status == INTERRUPTED:
         os._exit(status)  # a thread may be deep in a decoder or the compiler
     gc.freeze()  # spares the collections that take those objects apart one by one

@@ -42,14 +42,15 @@ def test_json_is_strict(capsys):
 def test_progress_shows_only_in_a_terminal_and_compiling_is_said_once(watched, capsys, monkeypatch):
     monkeypatch.setattr(terminal, "is_terminal", lambda stream: watched)
     monkeypatch.setattr(meter, "_DELAY_SECONDS", 0)
-    with meter.Meter(quiet=False).showing():
+    firsts = []
+    with meter.Meter(False, lambda: firsts.append(1)).showing():
         checkpoint("fitting", 0.5)
         announce_compiling()
         announce_compiling()
     printed = capsys.readouterr().err
     assert ("fitting 50%" in printed) == watched
     assert printed.rpartition("\r")[2].startswith("Compiling")
-    assert printed.count("Compiling") == 1
+    assert printed.count("Compiling") == len(firsts) == 1
 
 
 def test_sizes_and_times_read_naturally():
