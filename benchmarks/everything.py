@@ -65,8 +65,11 @@ def timed_here(way: str, feature: Feature, paths: list[Path]) -> float:
         path.read_bytes() if path.suffix == ".svq" else segmenter.read_image(path).pixels
         for path in paths
     ]
-    once = best_time(lambda: function(*sources), 1)[0]  # with its imports, so repeat it if short
-    return once if once > 10 else best_time(lambda: function(*sources), 3 if once < 2 else 1)[0]
+    call = partial(function, *sources)
+    if (first := best_time(call, 1)[0]) > 20:  # beside which its imports are nothing
+        return first
+    second = best_time(call, 1)[0]
+    return best_time(call, min(int(2 / second), 30))[0] if second < 1 else second
 
 
 def timed_apart(way: str, name: str, paths: list[Path]) -> float:

@@ -143,7 +143,7 @@ def inputs(data: Path) -> dict[str, Callable[[], np.ndarray]]:
         "photo-0.4": lambda: read("kodak/kodim19.png"),
         "photo-24": lambda: large_photo(data),
         "photo-240": lambda: large_photo(data, 12_000, 20_000),
-        "screenshot": lambda: read("screenshots/imac_g3.png"),
+        "screenshot": lambda: read("screenshots/codec_wiki.png"),
         "noise-4": lambda: rng.integers(0, 256, (2000, 2000, 3), np.uint8),
         "5x16-bit-4": channels,
     }
