@@ -1,6 +1,5 @@
 """The .svq file: a header, a list of streams and a checksum. docs/svq-format.md specifies it."""
 
-import math
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
@@ -160,10 +159,11 @@ def _properties(header: Header) -> Iterator[bytes]:
 def _read_pixel_size(stream: bytes | None) -> PixelSize | None:
     if stream is None:
         return None
-    sides = _SIDES.unpack_from(stream.ljust(_SIDES.size, b"\0"))
-    if len(stream) < _SIDES.size or not all(0 < side < math.inf for side in sides):
-        raise DamagedFile("its pixel size is not valid")
-    return PixelSize(sides[0], sides[1], stream[_SIDES.size :].decode(errors="replace"))
+    try:
+        x, y = _SIDES.unpack_from(stream)
+        return PixelSize(x, y, stream[_SIDES.size :].decode(errors="replace"))
+    except (struct.error, SegmenterError):
+        raise DamagedFile("its pixel size is not valid") from None
 
 
 def _read_profile(stream: bytes | None) -> bytes | None:

@@ -1,15 +1,14 @@
 """The pixel size of a TIFF, from wherever the program that wrote it has put it."""
 
-import math
 import re
 from typing import Any
 from xml.etree import ElementTree
 
 from tifffile import RESUNIT
 
-from .model import MICROMETRES_IN, PixelSize
+from .model import MICROMETRES_IN, PixelSize, usual_spelling
 
-_MICROMETRES = re.compile(r"[uµ]m|microns?|micromet(er|re)s?", re.IGNORECASE)
+SOFTWARE = "Segmenter"
 _PLACEHOLDER_DPI = (1, 72, 96)  # what programs write when they know no size
 
 
@@ -20,7 +19,7 @@ def tiff_pixel_size(tiff: Any, series: Any) -> PixelSize | None:
             size = find(tiff, series)
         except (LookupError, TypeError, ValueError, ElementTree.ParseError):
             continue  # metadata that cannot be read is no reason to refuse the pixels
-        if size is not None and size.x > 0 and 0 < size.area < math.inf:
+        if size is not None:
             return size
     return None
 
@@ -63,7 +62,7 @@ def _from_resolution(tiff: Any, series: Any) -> PixelSize | None:
     page = series.keyframe
     x, y = _tagged_sides(page)
     inches = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 1 / 2.54}[page.resolutionunit]
-    if x == 1 or round(1 / (x * inches)) in _PLACEHOLDER_DPI:
+    if page.software != SOFTWARE and (x == 1 or round(1 / (x * inches)) in _PLACEHOLDER_DPI):
         return None
     if page.resolutionunit == RESUNIT.INCH:
         return PixelSize(x * 25.4, y * 25.4, "mm")
@@ -85,6 +84,5 @@ def _in_one_unit(x: Any, x_unit: str, y: Any, y_unit: str) -> PixelSize:
 
 
 def _spelling(unit: str) -> str:
-    """ImageJ escapes what is not ASCII, and micrometres go by many names."""
-    unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), unit)
-    return "µm" if _MICROMETRES.fullmatch(unit) else unit
+    """ImageJ escapes what is not ASCII."""
+    return usual_spelling(re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit))

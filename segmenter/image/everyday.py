@@ -1,6 +1,7 @@
 """PNG, JPEG, GIF, WebP, BMP and AVIF: Pillow reads headers and, up to 8 bits, pixels."""
 
 import importlib
+import io
 import warnings
 from contextlib import suppress
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 import PIL.Image
 
 from .model import Image, ImageInfo, PixelSize, is_sideways, strips, upright
-from .png import decode_png, stated_pixel_size
+from .png import decode_png, stated_pixel_size, without_text
 from .profiles import cmyk_to_srgb, coded_profile, described_profile, fitting_profile
 
 _PLUGINS = {
@@ -34,12 +35,14 @@ class EverydayDecoder:
     """Frames of animations come out whole, as a viewer shows them."""
 
     def __init__(self, file: BinaryIO, format: str) -> None:
+        self._file = file
+        if format == "PNG":
+            file = io.BytesIO(without_text(file))
         head = file.read(1024)
         file.seek(0)
         # The plugin is used directly: `PIL.Image.open` has a pixel limit that only a global lifts.
         plugin = importlib.import_module(f"PIL.{_PLUGINS[format]}ImagePlugin")
         self._picture = picture = getattr(plugin, f"{_PLUGINS[format]}ImageFile")(file)
-        self._file = file
         self._orientation = exif_orientation(picture.info.get("exif"))
         # An animated PNG may start with a still that stands in for it in old viewers.
         self._first = int(bool(picture.info.get("default_image")))

@@ -1,5 +1,7 @@
 """An image in memory, and what a file's header says of one."""
 
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Protocol
@@ -17,8 +19,10 @@ MICROMETRES_IN = {
     "mm": 1e3,
     "cm": 1e4,
     "m": 1e6,
+    "km": 1e9,
     "inch": 25400,
 }
+_MICROMETRES = re.compile(r"[uµ]m|microns?|micromet(er|re)s?", re.IGNORECASE)
 _STRIP_PIXELS = 1 << 18
 
 
@@ -29,6 +33,10 @@ class PixelSize:
     x: float
     y: float
     unit: str
+
+    def __post_init__(self) -> None:
+        if not (self.x > 0 and 0 < self.area < math.inf):
+            raise SegmenterError(f"a pixel size is positive and finite, not {self.x} x {self.y}")
 
     @property
     def area(self) -> float:
@@ -139,6 +147,16 @@ class Decoder(Protocol):
     """Width and height."""
 
     def frame(self, index: int) -> Image: ...
+
+
+def usual_spelling(unit: str) -> str:
+    """Micrometres go by many names."""
+    return "µm" if _MICROMETRES.fullmatch(unit) else unit
+
+
+def micrometres_in(unit: str) -> float:
+    """0 for a unit that is not a known length."""
+    return MICROMETRES_IN.get(usual_spelling(unit), 0)
 
 
 def full_scale(dtype: np.dtype) -> float:

@@ -1,10 +1,13 @@
 """PNG: the container, row filters and libdeflate."""
 
+import io
 import math
+import re
 import struct
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -12,7 +15,7 @@ import numpy as np
 from ..progress import checkpoint
 from ..threads import map_chunks
 from .formats import PNG_SIGNATURE
-from .model import MICROMETRES_IN, Image, PixelSize, strips
+from .model import MICROMETRES_IN, Image, PixelSize, micrometres_in, strips
 
 INDEXED = 3
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channel count
@@ -21,6 +24,9 @@ FILTERS = _NONE, _SUB, _UP, _AVERAGE = range(4)
 _LARGEST_CHUNK = 1 << 30
 _TRIAL_ROWS = 4
 _FEW_PIXELS = 3000  # libpng has read these before we have listed the chunks
+_LIBPNG_LONGEST_SIDE = 1_000_000
+_ANCILLARY = rb"(?:(?!tRNS)[a-z][a-zA-Z][A-Z][a-zA-Z])*"
+_PLAIN_ORDER = re.compile(rb"IHDR%b(?:IDAT)+%bIEND" % (_ANCILLARY, _ANCILLARY))
 _PIECE_BYTES = 3 << 20  # at least; each piece starts with nothing to copy from
 
 
@@ -41,6 +47,24 @@ def chunks_of(contents: bytes) -> Iterator[tuple[bytes, memoryview]]:
         at += size + 12
 
 
+def without_text(file: BinaryIO) -> bytes:
+    """A file less its text chunks. Of a still, only as far as where its pixels start.
+
+    Pillow refuses long texts, and takes one named "gamma" or "loop" for the setting of that name.
+    """
+    pieces, kinds = [file.read(len(PNG_SIGNATURE))], set[bytes]()
+    while b"IEND" not in kinds and len(start := file.read(8)) == 8:
+        size, kind = struct.unpack(">I4s", start)
+        kinds.add(kind)
+        if kind == b"IDAT" and b"acTL" not in kinds:
+            return b"".join([*pieces, start])
+        if kind in (b"tEXt", b"zTXt", b"iTXt"):
+            file.seek(size + 4, io.SEEK_CUR)
+        else:
+            pieces += start, file.read(size + 4)
+    return b"".join(pieces)
+
+
 def stated_pixel_size(head: bytes) -> PixelSize | None:
     """From an sCAL chunk in metres. The pHYs chunk is for printing, and says nothing of a scene."""
     for kind, whole in chunks_of(head):
@@ -49,22 +73,25 @@ def stated_pixel_size(head: bytes) -> PixelSize | None:
                 x, y = map(float, bytes(whole[9:-4]).split(b"\0"))
                 unit = "m" if x >= 1 else "mm" if x >= 1e-3 else "µm"
                 x, y = (float(f"{side * 1e6 / MICROMETRES_IN[unit]:.12g}") for side in (x, y))
-                return PixelSize(x, y, unit) if x > 0 and 0 < x * y < math.inf else None
+                return PixelSize(x, y, unit)
     return None
 
 
 def _scale_chunks(size: PixelSize | None) -> list[tuple[bytes, bytes]]:
-    if size is None or size.unit not in MICROMETRES_IN:
+    if size is None or not (metres := micrometres_in(size.unit) / 1e6):
         return []
-    metres = MICROMETRES_IN[size.unit] / 1e6
     return [(b"sCAL", b"\1%.12g\0%.12g" % (size.x * metres, size.y * metres))]
 
 
 def decode_png(contents: bytes) -> np.ndarray:
     """The pixels of a still, at its own depth."""
+    kind, *sides = struct.unpack_from(">4sII", contents, 12)
+    is_long = kind == b"IHDR" and max(sides) > _LIBPNG_LONGEST_SIDE
     # Our kernel is several times as quick as libpng, but not worth importing numba for.
-    if "numba" in sys.modules and (pixels := _decode_plain(contents)) is not None:
+    if (is_long or "numba" in sys.modules) and (pixels := _decode_plain(contents)) is not None:
         return pixels
+    if is_long:
+        raise NotImplementedError("it has a side of over a million pixels and is not plain")
     try:
         return imagecodecs.png_decode(contents)
     except (imagecodecs.PngError, UnicodeError) as error:
@@ -79,12 +106,14 @@ def _decode_plain(contents: bytes) -> np.ndarray | None:
     if depth < 8 or colour_type not in _CHANNELS or any(methods) or width * height < _FEW_PIXELS:
         return None
     chunks = list(chunks_of(contents))
-    kinds, data = [kind for kind, _ in chunks], [whole for kind, whole in chunks if kind == b"IDAT"]
-    if kinds[0] != b"IHDR" or kinds[-1] != b"IEND" or b"tRNS" in kinds:
+    if len(chunks[0][1]) != 25 or not _PLAIN_ORDER.fullmatch(b"".join(kind for kind, _ in chunks)):
         return None
+    data = [whole for kind, whole in chunks if kind == b"IDAT"]
     if any(imagecodecs.deflate_crc32(whole[4:-4]) != int.from_bytes(whole[-4:]) for whole in data):
         return None
     stream = data[0][8:-4] if len(data) == 1 else b"".join(whole[8:-4] for whole in data)
+    if stream[:1] != b"\x78":  # a small window, to which libpng holds the stream
+        return None
     rows = inflate_rows(stream, (height, width, _CHANNELS[colour_type] * depth // 8))
     return rows if rows is None or depth == 8 else rows.view("<u2").byteswap(inplace=True)
 

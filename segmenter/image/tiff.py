@@ -10,15 +10,16 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+from ..errors import SegmenterError
 from ..threads import thread_count
-from .calibration import tiff_pixel_size
+from .calibration import SOFTWARE, tiff_pixel_size
 from .model import (
-    MICROMETRES_IN,
     Image,
     ImageInfo,
     PixelSize,
     full_scale,
     is_sideways,
+    micrometres_in,
     strips,
     upright,
 )
@@ -239,10 +240,20 @@ def _write_hyperstack(writer: Any, frames: Sequence[Image], is_rgb: bool) -> Non
         photometric="rgb" if is_rgb else "minisblack",
         compression="zlib",
         maxworkers=thread_count(),
-        resolution=size and (1 / size.x, 1 / size.y),
+        resolution=size and _resolution(size, 1),
         iccprofile=first.icc_profile,
         metadata=metadata,
     )
+
+
+def _resolution(size: PixelSize, scale: float) -> tuple[float, float]:
+    """The pixels in one of the file's units, of which `size`'s own is `scale`."""
+    sides = size.x * scale, size.y * scale
+    if not all(2.5e-10 < side < 4e9 for side in sides):  # they are fractions of 32-bit numbers
+        raise SegmenterError(
+            f"TIFF cannot hold a pixel size of {size.x:g} {size.unit}; use another unit or .png"
+        )
+    return 1 / sides[0], 1 / sides[1]
 
 
 def _write_page(writer: Any, frame: Image) -> None:
@@ -250,7 +261,7 @@ def _write_page(writer: Any, frame: Image) -> None:
     extra = ["unspecified"] * (0 if colours == 3 else colours - 1) + [
         "unassalpha"
     ] * frame.has_alpha
-    scale = size and size.unit in MICROMETRES_IN and 1e4 / MICROMETRES_IN[size.unit]
+    centimetres = micrometres_in(size.unit) / 1e4 if size else 0
     writer.write(
         frame.pixels,
         photometric="rgb" if colours == 3 else "minisblack",
@@ -258,8 +269,9 @@ def _write_page(writer: Any, frame: Image) -> None:
         extrasamples=extra,
         compression="zlib",
         maxworkers=thread_count(),
-        resolution=(scale / size.x, scale / size.y) if size and scale else None,
-        resolutionunit="centimeter" if scale else None,
+        resolution=_resolution(size, centimetres) if size and centimetres else None,
+        resolutionunit="centimeter" if centimetres else None,
+        software=SOFTWARE,
         iccprofile=frame.icc_profile,
         metadata=None,
     )

@@ -3,13 +3,13 @@ import subprocess
 import sys
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from segmenter import SegmenterError, compress, decompress
 from segmenter.codec.container import Header, pack
-from segmenter.image import PixelSize
 
 
 def sealed(body):
@@ -64,7 +64,7 @@ def test_a_profile_that_inflates_without_end_is_refused():
 
 @pytest.mark.parametrize("side", [0.0, -1.0, np.nan, np.inf])
 def test_a_pixel_size_that_is_none_is_refused(side):
-    size = PixelSize(1.0, side, "m")
+    size = SimpleNamespace(x=1.0, y=side, unit="m")
     header = Header(mode="blocks", width=1, height=1, channels=1, depth=8, pixel_size=size)
     with pytest.raises(SegmenterError, match="pixel size"):
         decompress(pack(header, []))

@@ -3,7 +3,9 @@ import json
 import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import imagecodecs
 import numpy as np
@@ -55,6 +57,56 @@ def test_a_png_with_sound_checksums_and_wrong_rows_is_refused(rows):
     data = png.assemble_png((4, 4), 8, 0, [((0, 0, 4, 4), imagecodecs.deflate_encode(rows))])
     with pytest.raises(SegmenterError, match="damaged"):
         read_image(data)
+
+
+@pytest.mark.usefixtures("either_png_reader")
+@pytest.mark.parametrize(
+    "order",
+    ["IHDR IDAT tIME IDAT", "IHDR IHDR IDAT IDAT", "IHDR ODDS IDAT IDAT", "IHDR narrow IDAT"],
+)
+def test_a_png_with_unsound_chunks_is_refused(noise, order):
+    stream = zlib.compress((b"\0" + noise(999).tobytes()) * 50)
+    halves = iter([stream[:50], stream[50:]])
+    data = png.PNG_SIGNATURE
+    for kind in *order.encode().split(), b"IEND":
+        body = struct.pack(">IIB4x", 999, 50, 8) if kind == b"IHDR" else b""
+        if kind == b"narrow":  # it claims a window of 256 bytes
+            kind, body = b"IDAT", b"\x08\x1d" + next(halves)[2:]
+        elif kind == b"IDAT":
+            body = next(halves)
+        data += b"".join(png.chunk(kind, body))
+    with pytest.raises(SegmenterError, match="damaged"):
+        read_image(data)
+
+
+def test_a_png_too_long_for_libpng_is_read_though_numba_is_not_loaded(noise, monkeypatch):
+    pixels = noise(1, 1_000_001)
+    monkeypatch.setattr(png, "sys", SimpleNamespace(modules={}))
+    assert np.array_equal(read_image(encode_image(pixels)).pixels, pixels)
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_no_text_in_a_png_changes_its_picture(noise, saved, frames):
+    texts, pixels = PIL.PngImagePlugin.PngInfo(), noise(frames, 5, 5, 3)
+    texts.add_itxt("XML:com.adobe.xmp", "x" * 2_000_000, zip=True)
+    for name in "gamma", "transparency", "default_image":
+        texts.add_text(name, "1")
+    others = [PIL.Image.fromarray(frame) for frame in pixels[1:]]
+    data = saved(pixels[0], "PNG", pnginfo=texts, save_all=True, append_images=others)
+    assert np.array_equal([frame.pixels for frame in read_frames(data)], pixels)
+    assert_probe_agrees(data)
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_a_pixel_size_turns_with_its_picture(noise, saved, format):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    data = saved(noise(3, 5), format, exif=exif, dpi=(12.7, 6.35))
+    if format == "PNG":
+        data = b"".join([data[:33], *png.chunk(b"sCAL", b"\1%g\0%g" % (0.002, 0.004)), data[33:]])
+    for found in read_image(data), probe_image(data):
+        size = found.pixel_size
+        assert (found.width, size.x, size.y) == pytest.approx((3, 4, 2))
 
 
 @pytest.mark.usefixtures("either_png_reader")

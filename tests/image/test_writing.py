@@ -81,12 +81,27 @@ def test_animations_keep_frames_timing_and_plays(noise, suffix, dtype):
         (PixelSize(0.325, 0.65, "µm"), PixelSize(0.325, 0.65, "µm")),
         (PixelSize(40, 40, "nm"), PixelSize(0.04, 0.04, "µm")),
         (PixelSize(10, 10, "m"), PixelSize(10, 10, "m")),
+        (PixelSize(2, 3, "um"), PixelSize(2, 3, "µm")),
         (PixelSize(2, 2, "cubits"), None),
     ],
 )
 def test_png_holds_a_pixel_size_that_is_a_length(noise, display_p3, written, read):
     data = encode_image(Image(noise(4, 4, 3), pixel_size=written, icc_profile=display_p3))
     assert read_image(data).pixel_size == probe_image(data).pixel_size == read
+
+
+@pytest.mark.parametrize("side", [1, 2.54 / 72, 2.54 / 96])
+def test_a_tiff_with_alpha_keeps_a_size_that_looks_like_a_placeholder(noise, side):
+    image = Image(noise(4, 4, 4), has_alpha=True, pixel_size=PixelSize(side, 2 * side, "cm"))
+    size = read_image(encode_image(image, ".tif")).pixel_size
+    assert (size.x, size.y, size.unit) == (pytest.approx(side), pytest.approx(2 * side), "cm")
+
+
+def test_a_pixel_size_that_cannot_be_stored_is_refused(noise):
+    with pytest.raises(SegmenterError, match="positive and finite"):
+        PixelSize(1, 0, "m")
+    with pytest.raises(SegmenterError, match="another unit"):
+        encode_image(Image(noise(4, 4), pixel_size=PixelSize(2e-10, 2e-10, "m")), ".tif")
 
 
 def test_a_format_without_alpha_shows_clear_pixels_as_white():
