@@ -117,14 +117,17 @@ def add_option(group: Any, entry: Option, metavar: str = "") -> None:
     names = [*filter(None, [entry.short]), entry.flag]
     text = _help(entry).replace("%", "%%")
     if isinstance(entry.kind, Switch):
-        on, off = (argparse.SUPPRESS, text) if entry.default else (text, argparse.SUPPRESS)
         switch = {"dest": entry.name, "action": "store_const"}
-        group.add_argument(*names, const=True, help=on, **switch)
-        group.add_argument(f"--no-{entry.flag[2:]}", const=False, help=off, **switch)
+        group.add_argument(*names, const=True, help=text, **switch)
+        group.add_argument(_negated(entry), const=False, help=argparse.SUPPRESS, **switch)
     else:
         action = "append" if isinstance(entry.kind, Several) else "store"
         metavar = metavar or _metavar(entry)
         group.add_argument(*names, dest=entry.name, action=action, metavar=metavar, help=text)
+
+
+def _negated(entry: Option) -> str:
+    return f"--no-{entry.flag[2:]}"
 
 
 def _metavar(entry: Option) -> str:
@@ -144,7 +147,7 @@ def _help(entry: Option) -> str:
     elif type(kind).__module__ != Kind.__module__ and not re.search(_EXAMPLE, entry.help):
         details.append(kind.describe())  # a notation of the command's own
     if isinstance(kind, Switch):
-        return f"Turn off: {entry.help}" if entry.default else entry.help
+        return f"{entry.help} [on unless {_negated(entry)}]" if entry.default else entry.help
     if entry.default not in (None, (), ""):
         default = kind.format(entry.default)
         details.append(f"default {default.removesuffix('.0')}")

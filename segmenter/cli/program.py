@@ -98,8 +98,19 @@ def _dispatch(words: list[str], rehearse: bool) -> int:
         return command.run(arguments)
 
 
+def _open_closed_streams() -> None:
+    """Put the null device in place of each standard stream that is missing, as after `>&-`."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            # In this order each takes its own descriptor, which an output file would get otherwise.
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, encoding="utf-8", closefd=False))
+
+
 def launch() -> NoReturn:
     """`main` for a process that does nothing else, and so may be tuned for it."""
+    _open_closed_streams()
     # The work is spread over our own threads; BLAS's would only compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing numba makes a great many objects and no garbage.

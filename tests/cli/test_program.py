@@ -24,6 +24,27 @@ def test_every_command_has_help(command, capsys):
     assert capsys.readouterr().out.startswith(f"usage: segmenter {command}")
 
 
+def test_help_says_how_to_turn_off_a_switch_that_is_on(capsys):
+    main(["segment", "--help"])
+    assert "[onunless--no-unmix]" in "".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it closes the streams with a POSIX shell")
+@pytest.mark.parametrize(
+    ("line", "status", "error"),
+    [
+        ("--version >&-", 0, ""),
+        ("nonsense >&- 2>&-", 2, ""),
+        ("info - <&-", 1, "the file is empty"),
+    ],
+)
+def test_a_stream_that_is_closed_from_the_start_counts_as_empty(line, status, error):
+    words = ["sh", "-c", f'"$@" {line}', "sh", *SEGMENTER]
+    ended = subprocess.run(words, capture_output=True, text=True, cwd=ROOT)
+    assert (ended.returncode, ended.stderr.count("\n")) == (status, bool(error))
+    assert error in ended.stderr
+
+
 def test_no_help_imports_anything_slow():
     script = """
 import sys
