@@ -26,7 +26,13 @@ _UNUSUAL_SPREADS = 4.0
 """Robust standard deviations from the median. One normal value in 16,000 lies further out."""
 _FEWEST_TO_JUDGE = 8
 
-_TITLES = {"psnr": "PSNR (dB)", "ssim": "SSIM", "ciede2000": "CIEDE2000", "bpp": "Bits per pixel"}
+_TITLES = {
+    "psnr": "PSNR (dB)",
+    "ssim": "SSIM",
+    "ciede2000": "CIEDE2000",
+    "bpp": "Bits per pixel",
+    "colors": "Colours",
+}
 # These follow from the size of an image, or from another figure, so they say nothing more.
 _NOT_RESULTS = {"width", "height", "pixels", "bytes", "frames", "pages", "seconds", "ratio"}
 

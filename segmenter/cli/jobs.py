@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Show = Callable[[Record], None]
 
+_MOST_SHARES = 6
 _METAVARS = {"include": "PATTERNS", "exclude": "PATTERNS", "scheduler": "ADDRESS"}
 
 
@@ -154,6 +155,8 @@ class _Printer:
         elif not self.arguments.quiet and (record.status == DONE or (alone and not record.error)):
             sizes = format_change(record.input_bytes, record.output_bytes)
             details = ", ".join(filter(None, (self.run.job.shrinks * sizes, record.summary)))
+            if not alone and self.run.job.same_classes:
+                details += _shares(record)
             outputs = ["stdout" if path == STREAM else path for path in record.outputs]
             arrow = f" -> {_listed(outputs)}" if alone else self._new_name(record)
             terminal.say(f"{name}{arrow}: {details}")
@@ -177,7 +180,7 @@ class _Printer:
                 self._note(total)
             elif not self.arguments.quiet:
                 terminal.say(total)
-        written = ("Shared", summary.shared_outputs), ("Table", summary.tables)
+        written = ("Shared fit", summary.shared_outputs), ("Table", summary.tables)
         for title, paths in (*written, ("Report", summary.reports)):
             for path in paths:
                 self._note(f"{title}: {path}")
@@ -189,6 +192,13 @@ class _Printer:
     def _note(self, text: str) -> None:
         if not self.arguments.quiet:
             terminal.note(text)
+
+
+def _shares(record: Record) -> str:
+    """The end of a line, with each class's share, if one picture has few enough to fit there."""
+    if not 0 < len(record.rows) <= _MOST_SHARES or "page" in record.rows[0]:
+        return ""
+    return "; " + ", ".join(f"{row['name']} {row['share'] or 0:.1%}" for row in record.rows)
 
 
 def _listed(paths: list[str]) -> str:

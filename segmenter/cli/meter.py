@@ -84,4 +84,4 @@ def _how_often() -> str:
             f"on every run, as {cache_folder()} cannot be written; "
             "name a folder that can in SEGMENTER_CACHE."
         )
-    return "this time only."
+    return "and is kept for next time."

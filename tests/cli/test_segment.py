@@ -52,8 +52,9 @@ def test_a_model_from_one_image_measures_a_folder(run, tmp_path):
     write(tmp_path / "in" / "b.png", stripes(110, 200))
     write(tmp_path / "in" / "colour.png", np.zeros((4, 4, 3), np.uint8))
     assert run("segment a.png -k 3 --rename 1=pore --save-model m.json")[0] == 0
-    status, _, error = run("segment in --model m.json -o out --jobs 1")
+    status, out, error = run("segment in --model m.json -o out --jobs 1")
     assert status == 1
+    assert "; pore 0.0%, class 2 50.0%, class 3 50.0%\n" in out
     assert "colour.png: it is 8-bit colour, but the model is for 8-bit grey" in error
     assert ids("out/b.labels.png") == [2, 3]
     [table] = tmp_path.glob("out/*.csv")
