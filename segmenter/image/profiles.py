@@ -53,7 +53,7 @@ def described_profile(
         profile = imagecodecs.cms_profile(
             "gray" if channels == 1 else "rgb",
             whitepoint=[*points[:2], 1],
-            primaries=np.insert(points[2:], [2, 4, 6], 1).tolist(),
+            primaries=None if channels == 1 else np.insert(points[2:], [2, 4, 6], 1).tolist(),
             transferfunction=np.rint(curve * 65535).astype(np.uint16),
         )
     except imagecodecs.CmsError:  # viewers ignore impossible numbers too
