@@ -28,7 +28,8 @@ def report_page(result: Compressed, options: CompressOptions, title: str) -> byt
     """One HTML file that needs no other."""
     figures, original = result.figures, comparable(result.original)
     pixels = original.width * original.height
-    is_whole = np.array_equal(original.pixels, result.original.pixels)
+    is_same = np.array_equal(original.pixels, result.original.pixels)
+    is_whole = is_same and result.original.icc_profile is None
     if not is_whole:  # then the file's rate is not that of what the peers are given
         if options.size is not None:
             options = replace(
