@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..threads import map_items
 from .coverage import split_coverage
 from .indices import encode_indexed, expand
 from .options import DEFAULT_BLOCK, DEFAULT_CODES, MAX_CODES, CompressOptions
+from .palettes import packed
 from .quantizer import Quantizer, train
 from .targets import Dial, Goal, Trial, quality_goal, reach, used_range
 
@@ -45,6 +47,16 @@ class Blocks:
         self.samples = self.parts.samples
         self.vectors = _training_vectors(self.samples, side, seed)
 
+    @cached_property
+    def _weighted_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Single pixels repeat so often that it pays to train on each colour once."""
+        if self.side > 1:
+            return self.vectors, np.ones(len(self.vectors))
+        keys = packed(self.vectors[None].astype(self.samples.dtype))
+        keys, counts = np.unique(keys, return_counts=True)
+        colours = keys.view(self.samples.dtype).reshape(-1, 4)[:, : self.samples.shape[2]]
+        return colours.astype(np.float32), counts.astype(np.float64)
+
     def store(self, quantizer: Quantizer) -> Trial:
         side, (height, width, channels) = self.side, self.samples.shape
 
@@ -55,22 +67,21 @@ class Blocks:
         labels = labels.reshape(-1, -(-width // side))
         codes = quantizer.codes.astype(self.samples.dtype).reshape(-1, side, side, channels)
         draw = partial(expand, codes, labels, height, width)
-        return self.parts.trial(self.mode, encode_indexed(codes, labels), draw)
+        return self.parts.trial(self.mode, partial(encode_indexed, codes, labels), draw)
 
     def reach(self, goal: Goal, start: Quantizer, finest: Trial) -> Trial:
         """Meet `goal` by the price of a bit. `finest` is what `start` gives with bits for free."""
         is_settled = not goal.is_within_reach_of(finest) or 0 <= goal.slack(finest) <= 1
         guess = _FREE if is_settled else 6
-
-        trained: dict[bytes, Quantizer] = {}
+        trained: WeakKeyDictionary[Trial, Quantizer] = WeakKeyDictionary()
 
         def attempt(octaves: float) -> Trial:
             if octaves == _FREE:
                 return finest
             price = 2**octaves * (used_range(self.image) * self.image.peak / 255) ** 2
-            quantizer = start.constrained(self.vectors, price)
+            quantizer = start.constrained(*self._weighted_vectors, price)
             trial = self.store(quantizer)
-            trained[trial.data] = quantizer
+            trained[trial] = quantizer
             return trial
 
         dial = Dial(
@@ -80,7 +91,7 @@ class Blocks:
         if goal.slack(trial) <= 1 or trial is finest:
             return trial
         # The file jumps where a code dies out. With the codes held, the price moves it smoothly.
-        held = trained[trial.data]
+        held = trained[trial]
 
         def reprice(octaves: float) -> Trial:
             return self.store(replace(held, price=held.price * 2**octaves))

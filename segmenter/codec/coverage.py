@@ -34,14 +34,19 @@ class Parts:
     coverage: np.ndarray | None = None
     streams: tuple[bytes, ...] = ()
 
-    def trial(self, mode: str, streams: list[bytes], draw: Callable[[], np.ndarray]) -> Trial:
-        """The whole file, given the `streams` of the samples and a way to what they decode to."""
+    def trial(
+        self, mode: str, streams: Callable[[], list[bytes]], draw: Callable[[], np.ndarray]
+    ) -> Trial:
+        """The whole file, given ways to the `streams` of the samples and to what they decode to."""
         image, coverage = self.image, self.coverage
         header = header_of(image, mode, has_coverage=coverage is not None)
-        data = pack(header, [*self.streams, *streams])
+
+        def write() -> bytes:
+            return pack(header, [*self.streams, *streams()])
+
         if coverage is None:
-            return Trial(image, data, draw)
-        return Trial(image, data, lambda: join_coverage(coverage, draw(), image.channels))
+            return Trial(image, write, draw)
+        return Trial(image, write, lambda: join_coverage(coverage, draw(), image.channels))
 
 
 def split_coverage(image: Image) -> Parts:

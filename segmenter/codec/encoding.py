@@ -3,7 +3,7 @@
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ _SHARE_OF_JPEG = 0.8
 class Compressed:
     """An image and the file that was made of it."""
 
+    data: bytes = field(repr=False)
     _trial: Trial
     notes: tuple[str, ...] = ()
     """Lines for the user, such as why the file is well under its target."""
@@ -34,10 +35,6 @@ class Compressed:
     @property
     def original(self) -> Image:
         return self._trial.original
-
-    @property
-    def data(self) -> bytes:
-        return self._trial.data
 
     @property
     def picture(self) -> Image:
@@ -70,7 +67,7 @@ def encode(
     image = as_image(decoded or source, max_pixels=max_pixels)
     trial = _encode(source, image, options, measured=True)
     goal = Goal.from_options(options, image)
-    return Compressed(trial, goal.notes_on(trial) if goal else ())
+    return Compressed(trial.data, trial, goal.notes_on(trial) if goal else ())
 
 
 def _encode(source: ImageSource, image: Image, options: CompressOptions, measured: bool) -> Trial:
@@ -100,24 +97,23 @@ def _encode(source: ImageSource, image: Image, options: CompressOptions, measure
 def _encode_graphic(image: Image, options: CompressOptions, goal: Goal | None) -> Trial:
     """Subband mode, unless a palette does better."""
     palette = Palette(image, options)
+    finest = palette.finest
     if goal is None:
         subband = encode_subband(image, options, None, measured=not palette.is_exact)
         if palette.is_exact:
-            is_better = len(palette.finest.data) <= _WORTH_OF_EXACT * len(subband.data)
+            is_better = len(finest.data) <= _WORTH_OF_EXACT * len(subband.data)
         else:
-            is_better = palette.psnr >= subband.psnr and len(palette.finest.data) <= len(
-                subband.data
-            )
-        return palette.finest if is_better else subband
-    if palette.is_exact and goal.size is not None and goal.slack(palette.finest) >= 0:
-        return palette.finest
+            is_better = finest.psnr >= subband.psnr and len(finest.data) <= len(subband.data)
+        return finest if is_better else subband
+    if palette.is_exact and goal.size is not None and goal.slack(finest) >= 0:
+        return finest
     try:
         subband = encode_subband(image, options, goal)
     except OutOfReach as error:
         with suppress(OutOfReach):
             return palette.reach(goal)
         raise error
-    if palette.psnr >= subband.psnr:
+    if finest.psnr >= subband.psnr:
         with suppress(OutOfReach):
             return min(subband, palette.reach(goal), key=goal.cost)
     return subband

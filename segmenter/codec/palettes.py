@@ -1,14 +1,11 @@
 """Palette mode: a list of colours and the index of each pixel. It is exact if the colours fit."""
 
-import math
-from dataclasses import replace
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
 from ..image import Image
 from ..image.model import strips
-from ..metrics import psnr
 from ..palette.options import MAX_COLOURS
 from .container import header_of, pack
 from .indices import encode_indexed, expand
@@ -39,28 +36,13 @@ class Palette:
         self.image, self.seed = image, options.seed
         exact = _exact_palette(image.samples, options.colors or MAX_CODES)
         self.is_exact = exact is not None
-        self.colours, self._indices = exact or _designed_palette(
-            image, options.colors or MAX_COLOURS
+        self.colours, indices = exact or _designed_palette(image, options.colors or MAX_COLOURS)
+        codes, header = self.colours[:, None, None], header_of(image, "palette", has_coverage=False)
+        self.finest = Trial(
+            image,
+            lambda: pack(header, encode_indexed(codes, indices)),
+            (lambda: image.samples) if exact else partial(expand, codes, indices, *indices.shape),
         )
-
-    @cached_property
-    def finest(self) -> Trial:
-        streams = encode_indexed(self.colours[:, None, None], self._indices)
-        data = pack(header_of(self.image, "palette", has_coverage=False), streams)
-        return Trial(self.image, data, lambda: self._samples)
-
-    @cached_property
-    def psnr(self) -> float:
-        """That of `finest`, without the cost of coding it."""
-        if self.is_exact:
-            return math.inf
-        return psnr(self.image, replace(self.image, pixels=self._samples))
-
-    @cached_property
-    def _samples(self) -> np.ndarray:
-        if self.is_exact:
-            return self.image.samples
-        return expand(self.colours[:, None, None], self._indices, *self._indices.shape)
 
     def reach(self, goal: Goal) -> Trial:
         from .blocks import Blocks
@@ -78,18 +60,18 @@ class Palette:
 def may_be_graphic(image: Image) -> bool:
     """Whether a glance finds few colours, or flat areas whose edges use few."""
     every = int((image.width * image.height / _LOOKED_AT) ** 0.5) | 1
-    pixels = _packed(image.samples[::every, ::every])
+    pixels = packed(image.samples[::every, ::every])
     if len(np.unique(pixels)) <= (_FEW_GREYS if image.channels == 1 else MAX_COLOURS):
         return True
-    here = _packed(image.samples[1::every, 1::every])
-    above = _packed(image.samples[:-1:every, 1::every])
-    edges = here[(here != above) | (here != _packed(image.samples[1::every, :-1:every]))]
+    here = packed(image.samples[1::every, 1::every])
+    above = packed(image.samples[:-1:every, 1::every])
+    edges = here[(here != above) | (here != packed(image.samples[1::every, :-1:every]))]
     # A photo on a plain ground is flat too, and large ones are slow to try.
     is_varied = every > 3 and len(np.unique(edges)) > _MOST_VARIETY * len(edges)
     return len(edges) <= _MOST_EDGES * here.size and not is_varied
 
 
-def _packed(samples: np.ndarray) -> np.ndarray:
+def packed(samples: np.ndarray) -> np.ndarray:
     """One integer a pixel."""
     padded = np.zeros((*samples.shape[:2], 4), samples.dtype)
     for channel in range(samples.shape[2]):
@@ -98,9 +80,9 @@ def _packed(samples: np.ndarray) -> np.ndarray:
 
 
 def _exact_palette(samples: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray] | None:
-    keys, runs = _packed(samples[:1, :1])[0], []
+    keys, runs = packed(samples[:1, :1])[0], []
     for rows in strips(*samples.shape[:2]):
-        pixels = _packed(samples[rows]).ravel()
+        pixels = packed(samples[rows]).ravel()
         is_start = np.append(True, pixels[1:] != pixels[:-1])
         runs.append((rows, is_start, pixels[is_start]))
         keys = np.union1d(keys, runs[-1][2])

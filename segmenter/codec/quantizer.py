@@ -54,12 +54,12 @@ class Quantizer:
             vectors, centres = np.pad(vectors, ((0, 0), (0, 1))), np.column_stack([centres, lift])
         return nearest_centres(vectors, centres)[0]
 
-    def constrained(self, vectors: np.ndarray, price: float) -> "Quantizer":
+    def constrained(self, vectors: np.ndarray, weights: np.ndarray, price: float) -> "Quantizer":
         """Trained further, with bits at `price`. Codes that are not worth theirs die out."""
         quantizer = Quantizer(self.codes, self.branches, self.counts, price)
         for _ in range(_CONSTRAINED_STEPS):
             labels = quantizer.assign(vectors)
-            quantizer = _from_labels(vectors, labels, quantizer.branches, price)
+            quantizer = _from_labels(vectors, weights, labels, quantizer.branches, price)
         return quantizer
 
 
@@ -74,8 +74,9 @@ def train(vectors: np.ndarray, count: int, *, tree: bool, seed: int) -> Quantize
             return kmeans.predict(points)
         return kmeans.fit(points).labels_
 
+    weights = np.ones(len(vectors))
     if not tree or count < 4:
-        return _from_labels(vectors, partition(vectors, count), np.zeros(count, np.int32))
+        return _from_labels(vectors, weights, partition(vectors, count), np.zeros(count, np.int32))
     groups = [g for g in _groups(partition(vectors, math.isqrt(count)), count) if len(g)]
     # Branches get codes as in the optimal density at high rates: by size and by spread.
     dimensions = min(vectors.shape[1], 8)
@@ -86,13 +87,17 @@ def train(vectors: np.ndarray, count: int, *, tree: bool, seed: int) -> Quantize
     labels = np.empty(len(vectors), np.int32)
     for group, size, end in zip(groups, sizes, sizes.cumsum(), strict=True):
         labels[group] = end - size + partition(vectors[group], size)
-    return _from_labels(vectors, labels, np.repeat(np.arange(len(groups)), sizes))
+    return _from_labels(vectors, weights, labels, np.repeat(np.arange(len(groups)), sizes))
 
 
 def _from_labels(
-    vectors: np.ndarray, labels: np.ndarray, branches: np.ndarray, price: float = 0.0
+    vectors: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    branches: np.ndarray,
+    price: float = 0.0,
 ) -> Quantizer:
-    means, counts = cluster_means(vectors, np.ones(len(vectors)), labels, len(branches))
+    means, counts = cluster_means(vectors, weights, labels, len(branches))
     used = counts > 0
     renumbered = np.unique(branches[used], return_inverse=True)[1].astype(np.int32)
     return Quantizer(np.rint(means[used]), renumbered, counts[used], price)

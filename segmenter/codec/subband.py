@@ -67,7 +67,7 @@ def _attempt(parts: Parts, tuning: Tuning, measured: bool, octaves: float) -> Tr
         decode_pyramid(Streams(joined(streams)), shipped_tables(), decoded)
         return decoded
 
-    return parts.trial("subband", streams, draw)
+    return parts.trial("subband", lambda: streams, draw)
 
 
 def _dial(image: Image, tuning: Tuning, goal: Goal) -> Dial:

@@ -25,10 +25,14 @@ class Trial:
     """One way to store an image."""
 
     original: Image = field(repr=False)
-    data: bytes = field(repr=False)
-    """The whole file."""
+    write: Callable[[], bytes] = field(repr=False)
+    """Gives the whole file. A search for a PSNR asks only for the one that it settles on."""
     draw: Callable[[], np.ndarray] = field(repr=False)
     """Gives the (H, W, C) samples that the file decodes to."""
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.write()
 
     @cached_property
     def picture(self) -> Image:

@@ -134,6 +134,12 @@ class TestTargets:
         compress(noise, **target)
         assert 1 <= shapes.count((384, 384, 1)) <= 2 < len(shapes)
 
+    def test_a_search_for_a_psnr_codes_only_the_indices_that_it_keeps(self, photo, monkeypatch):
+        calls, code = [], indices.code_stripe
+        monkeypatch.setattr(indices, "code_stripe", lambda *a: calls.append(1) or code(*a))
+        compress(photo, mode="blocks", psnr=26)
+        assert len(calls) == 1
+
     def test_a_size_counts_the_profile_too(self, photo):
         image = Image(photo, icc_profile=np.random.default_rng(0).bytes(900))
         assert 2940 <= len(compress(image, size="3kB")) <= 3000
