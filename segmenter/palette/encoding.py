@@ -140,7 +140,7 @@ def _deflate(rows: np.ndarray, result: "Quantized") -> bytes:
         may_pay = len(trials[kind]) < _REPETITIVE * rows.size
         if result.effort >= _ZOPFLI_FROM and may_pay and result.indices.size <= _MOST_ZOPFLI_PIXELS:
             lines = imagecodecs.deflate_decode(trials[kind], out=rows.size + len(rows))
-            coders.append(lambda: imagecodecs.zopfli_encode(lines, numiterations=3))
+            coders.append(lambda: imagecodecs.zopfli_encode(lines, level=3))
         return min(map_items(lambda coder: coder(), coders), key=len)
     is_grey = (result.palette[:, :2] == result.palette[:, 2:3]).all()
     kind, ratio = png.best_filter(rows, png.FILTERS if is_grey else png.FILTERS[:1])

@@ -25,6 +25,7 @@ from ..image.reading import ImageSource
 from .masks import pixels_in_use
 from .strokes import BACKGROUND, FOREGROUND, read_strokes
 from .unmixing import classes_near
+from .views import clear_outside
 
 # Tuned on objects from the training part of BSDS500.
 _COMPONENTS, _COLOUR_SAMPLE, _COLOUR_NOISE, _MOST_COLOUR_ODDS = 5, 1500, 4.0, 4.0
@@ -51,10 +52,7 @@ def cut_out(image: ImageSource, strokes: ImageSource) -> Image:
         inside[~scene.picture_mask] = -1
     kept = expand_labels(inside, image.pixels, scene.mask) == 1
     kept = (kept | (strokes == FOREGROUND)) & (strokes != BACKGROUND)
-    opacity = image.pixels.dtype.type(image.peak) if image.alpha is None else image.alpha
-    return dataclasses.replace(
-        image, pixels=np.dstack([image.colour, kept * opacity]), has_alpha=True
-    )
+    return dataclasses.replace(image, pixels=clear_outside(image, kept), has_alpha=True)
 
 
 def _working_marks(scene: Scene, strokes: np.ndarray, side: int) -> np.ndarray:

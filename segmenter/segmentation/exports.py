@@ -21,6 +21,7 @@ from .options import SAVE_WORDS
 from .outlines import geojson_outlines, svg_outlines
 from .result import Segmentation
 from .rows import Row
+from .views import clear_outside
 
 # The end of a file's name, and a picture, a table or the bytes themselves.
 Output = tuple[str, Image | Iterable[Row] | bytes]
@@ -112,7 +113,7 @@ def _outputs_for(result: Segmentation, word: str) -> Iterator[Output]:
                 yield f"mask-{number}.png", picture((result.class_labels == number) * np.uint8(255))
         case "cutouts":
             for number in _class_ids(result):
-                pixels = _cut_out(result.image, result.class_labels == number)
+                pixels = clear_outside(result.image, result.class_labels == number)
                 profile = result.image.icc_profile
                 yield f"cutout-{number}.png", picture(pixels, has_alpha=True, icc_profile=profile)
         case "probabilities":
@@ -167,13 +168,3 @@ def _probabilities(result: Segmentation) -> Iterator[tuple[int, np.ndarray]]:
         packed = result.paint_chances(partial(pack, first), np.uint64).view(np.uint16)
         for place, number in enumerate(ids[first : first + 4]):
             yield number, packed[:, place::4].copy()
-
-
-def _cut_out(image: Image, inside: np.ndarray) -> np.ndarray:
-    """The image's own values, with alpha, inside; nothing at all outside."""
-    colours = image.colour.shape[2]
-    pixels = np.zeros((*inside.shape, colours + 1), image.pixels.dtype)
-    np.copyto(pixels[..., :colours], image.colour, where=inside[..., None])
-    opacity = pixels.dtype.type(image.peak) if image.alpha is None else image.alpha
-    np.copyto(pixels[..., colours], opacity, where=inside)
-    return pixels

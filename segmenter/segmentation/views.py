@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import UsageError
-from ..image import preview
+from ..image import Image, preview
 from ..image.model import strip_height
 from ..jit import kernel
 from ..threads import map_chunks
@@ -50,6 +50,16 @@ def false_colours(labels: np.ndarray) -> np.ndarray:
     """A label image read from a file, with its ids in their default colours and 0 in black."""
     colours = np.array([(0, 0, 0), *map(default_colour, range(1, 256))], np.uint8)
     return _look_up(colours, labels.astype(np.uint32).astype(np.uint8))  # ids past 255 go round
+
+
+def clear_outside(image: Image, inside: np.ndarray) -> np.ndarray:
+    """The image's own values, with alpha, inside; nothing at all outside."""
+    colours = image.colour.shape[2]
+    pixels = np.zeros((*inside.shape, colours + 1), image.pixels.dtype)
+    np.copyto(pixels[..., :colours], image.colour, where=inside[..., None])
+    opacity = pixels.dtype.type(image.peak) if image.alpha is None else image.alpha
+    np.copyto(pixels[..., colours], opacity, where=inside)
+    return pixels
 
 
 def _look_up(colours: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ def two_discs(side=120):
 def test_the_marked_object_comes_out_and_its_twin_does_not(side):
     picture, strokes, disc = two_discs(side)
     result = cut_out(picture, strokes)
-    np.testing.assert_array_equal(result.colour, picture)
+    np.testing.assert_array_equal(result.colour, picture * (result.alpha > 0)[..., None])
     assert (result.alpha != disc * 255).sum() < 0.005 * disc.sum()
 
 
