@@ -73,7 +73,7 @@ def _attempt(parts: Parts, tuning: Tuning, measured: bool, octaves: float) -> Tr
 def _dial(image: Image, tuning: Tuning, goal: Goal) -> Dial:
     """The step, in octaves."""
     if goal.size is None:
-        guess = (49.5 - goal.psnr) / 4.6
+        guess, bpp = (49.5 - goal.psnr) / 4.6, 1.0
     else:
         bpp = 8 * max(goal.size, 1) / (image.width * image.height)
         guess = 2.7 - math.log2(bpp) - bpp / 8 + math.log2(used_range(image))
@@ -83,7 +83,7 @@ def _dial(image: Image, tuning: Tuning, goal: Goal) -> Dial:
         coarsest=math.log2(_COARSEST_STEP),
         guess=guess,
         decibels=4.4,
-        octaves=1.1,
+        octaves=1 / (0.85 + bpp / 4),  # as on the training photos
     )
 
 
