@@ -12,7 +12,7 @@ import numpy as np
 import PIL.Image
 
 from .model import Image, ImageInfo, PixelSize, is_sideways, strips, upright
-from .png import decode_png, stated_pixel_size, without_text
+from .png import decode_png, header_and_profile, stated_pixel_size
 from .profiles import cmyk_to_srgb, coded_profile, described_profile, fitting_profile
 
 _PLUGINS = {
@@ -35,9 +35,10 @@ class EverydayDecoder:
     """Frames of animations come out whole, as a viewer shows them."""
 
     def __init__(self, file: BinaryIO, format: str) -> None:
-        self._file = file
+        self._file, profile = file, None
         if format == "PNG":
-            file = io.BytesIO(without_text(file))
+            header, profile = header_and_profile(file)
+            file = io.BytesIO(header)
         head = file.read(1024)
         file.seek(0)
         # The plugin is used directly: `PIL.Image.open` has a pixel limit that only a global lifts.
@@ -51,8 +52,7 @@ class EverydayDecoder:
         grey, deep = picture.mode in ("1", "L", "LA"), False
         size: PixelSize | None = None
         if format == "PNG":
-            file.seek(0)
-            size = stated_pixel_size(file.read(picture.tile[0].offset))
+            size = stated_pixel_size(header)
             depth, colour_type = head[_PNG_DEPTH_OFFSET : _PNG_DEPTH_OFFSET + 2]
             grey, deep = colour_type in _PNG_GREY_TYPES, depth == 16
         elif format == "AVIF" and count == 1:
@@ -61,7 +61,8 @@ class EverydayDecoder:
             grey = False  # later frames may bring colour
         has_alpha = picture.has_transparency_data
         self._mode = ("L" if grey else "RGB") + "A" * has_alpha
-        self._profile = picture.info.get("icc_profile") or _stated_profile(picture, head, grey)
+        profile = picture.info.get("icc_profile", profile)
+        self._profile = profile or _stated_profile(picture, head, grey)
 
         width, height = picture.size[:: -1 if is_sideways(self._orientation) else 1]
         self.largest_frame = width, height

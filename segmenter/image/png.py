@@ -5,6 +5,7 @@ import math
 import re
 import struct
 import sys
+import zlib
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO
@@ -22,6 +23,7 @@ _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channel count
 _CHANNELS = {kind: count for count, kind in _COLOUR_TYPES.items()}
 FILTERS = _NONE, _SUB, _UP, _AVERAGE = range(4)
 _LARGEST_CHUNK = 1 << 30
+_LARGEST_PROFILE = 1 << 24
 _TRIAL_ROWS = 4
 _FEW_PIXELS = 3000  # libpng has read these before we have listed the chunks
 _LIBPNG_LONGEST_SIDE = 1_000_000
@@ -47,22 +49,29 @@ def chunks_of(contents: bytes) -> Iterator[tuple[bytes, memoryview]]:
         at += size + 12
 
 
-def without_text(file: BinaryIO) -> bytes:
-    """A file less its text chunks. Of a still, only as far as where its pixels start.
+def header_and_profile(file: BinaryIO) -> tuple[bytes, bytes | None]:
+    """What Pillow is to see of a file, which for a still ends at the pixels, and the ICC profile.
 
-    Pillow refuses long texts, and takes one named "gamma" or "loop" for the setting of that name.
+    It refuses a profile or a text of over 1 MiB, and takes a text named "gamma" for the gamma.
     """
-    pieces, kinds = [file.read(len(PNG_SIGNATURE))], set[bytes]()
+    pieces, kinds, profile = [file.read(len(PNG_SIGNATURE))], set[bytes](), None
     while b"IEND" not in kinds and len(start := file.read(8)) == 8:
         size, kind = struct.unpack(">I4s", start)
         kinds.add(kind)
         if kind == b"IDAT" and b"acTL" not in kinds:
-            return b"".join([*pieces, start])
+            return b"".join([*pieces, start]), profile
         if kind in (b"tEXt", b"zTXt", b"iTXt"):
             file.seek(size + 4, io.SEEK_CUR)
+        elif kind == b"iCCP":
+            inflater, stream = zlib.decompressobj(), file.read(size + 4).partition(b"\0")[2][1:]
+            with suppress(zlib.error):  # viewers ignore a damaged profile too
+                inflated = inflater.decompress(stream, _LARGEST_PROFILE)
+                profile = inflated if inflater.eof else None
         else:
             pieces += start, file.read(size + 4)
-    return b"".join(pieces)
+    if b"IDAT" not in kinds and b"IEND" not in kinds:
+        raise EOFError
+    return b"".join(pieces), profile
 
 
 def stated_pixel_size(head: bytes) -> PixelSize | None:

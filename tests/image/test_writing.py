@@ -104,6 +104,13 @@ def test_a_pixel_size_that_cannot_be_stored_is_refused(noise):
         encode_image(Image(noise(4, 4), pixel_size=PixelSize(2e-10, 2e-10, "m")), ".tif")
 
 
+def test_a_png_keeps_a_profile_of_megabytes(noise, display_p3):
+    profile = display_p3 + bytes(9_000_000)
+    assert (
+        read_image(encode_image(Image(noise(4, 4, 3), icc_profile=profile))).icc_profile == profile
+    )
+
+
 def test_a_format_without_alpha_shows_clear_pixels_as_white():
     assert (read_image(encode_image(np.zeros((8, 8, 4), np.uint8), ".jpg")).pixels == 255).all()
 
