@@ -21,6 +21,7 @@ def _segment(picture: np.ndarray) -> None:
         result = segment(picture, method="kmeans", k=k, reduction="grid")
         list(export(result, SegmentOptions().save))
         result.class_rows()
+    segment(picture, method="meanshift", joint=False, reduction="grid")
 
 
 def _quantize(picture: np.ndarray) -> None:

@@ -119,7 +119,7 @@ class PipelineOptions(Options):
     hide: tuple[int, ...] = _more((), Several(CLASS_ID), "Do not paint these classes in pictures.")
 
     pixel_size: float | None = _more(
-        None, Number(1e-12), "The side of a pixel, for areas. By default, what a TIFF states."
+        None, Number(1e-12), "The side of a pixel, for areas. By default, what the file states."
     )
     unit: str = _more("µm", Text(), "The unit of --pixel-size.")
     opacity: float = _more(0.35, Number(0, 1), "How strongly the overlay tints the image.")
