@@ -85,10 +85,10 @@ def _frames(source: str | bytes, max_pixels: int) -> Iterator[Image]:
 
 
 def _score(original: Item, copy: Item, max_pixels: int) -> Scores:
-    from ..metrics.fidelity import ciede2000, psnr_and_ssim
+    from ..metrics.fidelity import ciede2000, pooled_psnr, psnr_and_ssim
 
     a, b = source_of(original), source_of(copy)
-    errors, similarities, differences = [], [], []
+    ratios, similarities, differences = [], [], []
     for first, second in zip_longest(_frames(a, max_pixels), _frames(b, max_pixels)):
         if first is None or second is None:
             raise SegmenterError(f"{original.source}: {copy.source} has another number of frames")
@@ -96,15 +96,15 @@ def _score(original: Item, copy: Item, max_pixels: int) -> Scores:
             psnr, ssim = psnr_and_ssim(first, second)
         except SegmenterError as mismatch:
             raise SegmenterError(f"{copy.source} does not match it: {mismatch}") from None
-        errors.append(10 ** (-psnr / 10))
+        ratios.append(psnr)
         similarities.append(ssim)
         if first.colour.shape[2] in (1, 3):
             differences.append(ciede2000(first, second))
-    error = _average(errors)
+    psnr = pooled_psnr(ratios)
     return {
         "copy": copy.source,
-        "identical": error == 0,
-        "psnr": -10 * math.log10(error) if error else math.inf,
+        "identical": psnr == math.inf,
+        "psnr": psnr,
         "ssim": _average(similarities),
         "ciede2000": _average(differences),
         "input_bytes": size_of(a),

@@ -10,14 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..jit import kernel, simd
+from ..jit import ZERO, kernel, simd
 from ..jit.simd import LANES
 from ..metrics.points import as_points
 from ..threads import map_chunks
 
 TILE = 4 * LANES
-FIRST = np.intp(0)
-"""Index 0 for inner kernels, each of which a plain 0 would have compiled a second time."""
 
 _ROUNDING_MARGIN = 1e-4  # a centre is ruled out only by more than float32 error could explain
 
@@ -231,8 +229,8 @@ def search_tile(
             to_b = _add_squares(to_b, values, centres[b, j])
         best, labels = _keep_closer(best, labels, to_a, a)
         best, labels = _keep_closer(best, labels, to_b, b)
-    store_tile(search.labels, FIRST, labels)
-    store_tile(search.distances, FIRST, best)
+    store_tile(search.labels, ZERO, labels)
+    store_tile(search.distances, ZERO, best)
 
 
 @kernel(counted=False)
@@ -252,9 +250,9 @@ def _search_rows(
             row = np.uint64(first + (lane if lane < size else 0))
             for j in range(width):
                 tile[0, j, lane] = points[row, j]
-        bound_tile(tile, FIRST, box)
-        shortlisted = shortlist_centres(box, FIRST, codebook, search)
-        search_tile(tile, FIRST, codebook.centres, search, shortlisted)
+        bound_tile(tile, ZERO, box)
+        shortlisted = shortlist_centres(box, ZERO, codebook, search)
+        search_tile(tile, ZERO, codebook.centres, search, shortlisted)
         for lane in range(size):
             labels[np.uint64(first + lane)] = search.labels[lane]
             distances[np.uint64(first + lane)] = search.distances[lane]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, simd
+from ..jit import ZERO, kernel, simd
 from ..jit.simd import LANES
-from .entropy import MAX_NUMBER_BITS, NUMBER_CELLS, ZERO, Coder, code_flag, code_number, is_decoding
+from .entropy import MAX_NUMBER_BITS, NUMBER_CELLS, Coder, code_flag, code_number, is_decoding
 from .neighbourhood import (
     ACTIVITY_TAPS,
     LARGEST,

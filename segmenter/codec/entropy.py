@@ -6,17 +6,14 @@ once, and its two sides cannot drift apart. Any bytes decode to something, and r
 yields zeros, so a decoder need only check the values that come out.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import ZERO, kernel
 
 CERTAIN = 1 << 16
 """Chances are fractions of this, and never reach it or 0."""
-
-ZERO: Any = np.int64(0)
-"""For kernels to pass on: for a literal number, numba would compile each callee once more."""
 
 _LOW, _RANGE, _POSITION, _DECODING = range(4)
 _WINDOW_BITS = 56

@@ -69,8 +69,7 @@ def new_mixer(line_bits: Sequence[int]) -> Mixer:
 
 
 def _zero_lines(count: int) -> np.ndarray:
-    room = np.zeros(LANES * (count + 1), np.int32)
-    return room[-room.ctypes.data % 64 // 4 :][: LANES * count]
+    return simd.aligned(LANES * count, np.int32, np.zeros)
 
 
 @kernel(inner=True)

@@ -37,8 +37,7 @@ def pack_network(layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> Network:
 
 def new_scratch() -> np.ndarray:
     """Room for a network's inputs, which come first, and for its layers."""
-    room = np.empty(LANES * (_MOST_PAIRS + 1), np.int32)
-    return room[-room.ctypes.data % 64 // 4 :]  # a vector across two cache lines takes two loads
+    return simd.aligned(LANES * _MOST_PAIRS, np.int32)
 
 
 @kernel(inner=True)

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, simd
+from ..jit import ZERO, kernel, simd
 from ..jit.simd import LANES
 from ..progress import checkpoint
-from .entropy import ZERO, Coder, code_bit, code_flag, fresh_cells
+from .entropy import Coder, code_bit, code_flag, fresh_cells
 from .mixing import CLUES, CONTEXTS, Mixer, chance_of, learn, new_mixer, predict
 from .stages import SPLIT, Stages, distances_of, guess_block, sides_of, softened
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cluster.means import cluster_means
 from ..cluster.tree import find_root
-from ..jit import kernel
+from ..jit import ZERO, kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def _trace(
     latest: np.ndarray,
     earlier: np.ndarray,
 ) -> tuple[int, int]:
-    pair_count = crack_count = np.int64(0)
+    pair_count = crack_count = ZERO
     for start in range(0, len(labels), width):
         for downwards in range(2):
             step = width if downwards else 1

@@ -6,8 +6,8 @@ The arithmetic is that of `Scaling.apply` and `nearest_centres`, so the labels a
 
 import numpy as np
 
-from ..cluster.nearest import FIRST, TILE, Search, as_codebook, new_search, search_tile
-from ..jit import kernel
+from ..cluster.nearest import TILE, Search, as_codebook, new_search, search_tile
+from ..jit import ZERO, kernel
 from ..threads import map_chunks
 from .describe import Features
 from .scaling import Scaling
@@ -63,6 +63,6 @@ def _label(
             tile[0, 0, lane] = (triples[3 * lane] - x) * x_scale
             tile[0, 1, lane] = (triples[3 * lane + 1] - y) * y_scale
             tile[0, 2, lane] = (triples[3 * lane + 2] - z) * z_scale
-        search_tile(tile, FIRST, centres, search, len(centres))
+        search_tile(tile, ZERO, centres, search, len(centres))
         for lane in range(len(labels)):
             labels[lane] = ids[np.uint32(search.labels[lane])]

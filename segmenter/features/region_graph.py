@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from ..cluster.means import sum_rows
-from ..jit import kernel
+from ..jit import ZERO, kernel
 from .adjacency import find_border
 from .evidence import COLOUR, ENERGIES, GRADIENTS, Evidence
 from .products import product
@@ -287,7 +287,7 @@ def _join_borders(
     earlier: np.ndarray,
 ) -> int:
     """Add up the old borders that now lie between the same two regions, and count the new ones."""
-    count = np.int64(0)  # a literal 0 would compile `find_border` a second time
+    count = ZERO
     for old in range(len(old_pairs)):
         a, b = into[old_pairs[old, 0]], into[old_pairs[old, 1]]
         if a != b:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64 as u64
 
-from ..jit import kernel
+from ..jit import ZERO, kernel
 
 _ADLER_MODULUS = 65521
 _LENGTHS_ORDER = np.array([16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15])
@@ -92,7 +92,7 @@ def _last_block(
     numbered: np.ndarray,
 ) -> tuple[int, int]:
     """The bits at which the final block of a sound deflate stream starts and stops."""
-    at = start = header = int(np.int64(0))  # a plain 0 would compile `_peek` twice
+    at = start = header = ZERO
     while not header & 1:
         start, header = at, _peek(data, at)
         if header & 6 == 0:  # stored

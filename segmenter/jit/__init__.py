@@ -13,6 +13,9 @@ _REORDER = {"reassoc", "contract", "nsz", "arcp", "afn"}
 
 Kernel = Callable[..., Any]
 
+ZERO: Any = np.int64(0)
+"""For kernels to pass on: for a literal number, numba would compile each callee once more."""
+
 # Once glibc has seen a block this large freed, it reuses smaller ones instead of handing them back
 # to the system. Faulting them in again for every image would take a fifth of the time.
 np.empty(30 << 20, np.uint8)

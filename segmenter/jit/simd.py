@@ -4,13 +4,14 @@ Inside a kernel, `load` gives a vector of float32, float64 or int32.
 `+ - * /`, `& | << >>` and comparisons
 work lane by lane, and a plain number on either side is spread over the lanes. LLVM splits the
 vectors to fit the processor, so the same code runs on AVX-512, AVX2 and NEON. An index counts
-elements from the start of a C-ordered array of any shape. Nothing here is callable from Python.
+elements from the start of a C-ordered array of any shape. Python can call only `aligned`.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -18,6 +19,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from . import kernel
 
 LANES = 16
+
+
+def aligned(size: int, dtype: type, allocate: Callable[..., np.ndarray] = np.empty) -> np.ndarray:
+    """A flat array of 32-bit lanes that starts on a cache line, so that no vector straddles two."""
+    room = allocate(size + LANES, dtype)
+    return room[-room.ctypes.data % 64 // 4 :][:size]
 
 
 class _Vector(types.Type):

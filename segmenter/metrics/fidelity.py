@@ -10,7 +10,7 @@ CIEDE2000: Sharma, Wu and Dalal, 2005.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,12 @@ def psnr_and_ssim(
     error, lost = np.sum(pair.scores(both, overlap=_WINDOW - 1), axis=0).tolist()
     windows = math.prod(max(side - _WINDOW + 1, 1) for side in (pair.height, pair.width))
     return pair.decibels(error, peak), min(1 - lost / (windows * pair.channels), 1.0)
+
+
+def pooled_psnr(ratios: Sequence[float]) -> float:
+    """The PSNR of frames of one size, from that of each."""
+    error = sum(10 ** (-ratio / 10) for ratio in ratios) / len(ratios)
+    return -10 * math.log10(error) if error else math.inf
 
 
 def ciede2000(original: ImageSource, result: ImageSource) -> float:

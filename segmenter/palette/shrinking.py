@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import SegmenterError, UsageError
 from ..image import Image, ImageSource, encode_image, strip_metadata
 from ..image.formats import identify_format
-from ..metrics.fidelity import psnr_and_ssim
+from ..metrics.fidelity import pooled_psnr, psnr_and_ssim
 from ..progress import checkpoint
 from .encoding import NOTE_BYTES, noted_quality_goal
 from .options import SUFFIXES, QuantizeOptions
@@ -139,6 +139,4 @@ def _without_second_loss(
 def _scores(frames: list[Image], result: Quantized) -> dict[str, Any]:
     """PSNR and SSIM over all the frames."""
     ratios, similarities = np.array(list(map(psnr_and_ssim, frames, result.frames()))).T
-    error = np.mean(10 ** (-ratios / 10))
-    ratio = -10 * math.log10(error) if error else math.inf
-    return {"psnr": ratio, "ssim": float(similarities.mean())}
+    return {"psnr": pooled_psnr(ratios), "ssim": float(similarities.mean())}

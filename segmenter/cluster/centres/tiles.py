@@ -62,7 +62,8 @@ def _turn(
     points: np.ndarray, order: np.ndarray, origin: np.ndarray, axes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     width = points.shape[1]
-    values = _aligned((-(-len(order) // TILE), len(axes) or width, TILE))
+    count, kept = -(-len(order) // TILE), len(axes) or width
+    values = simd.aligned(count * kept * TILE, np.float32).reshape(count, kept, TILE)
     boxes = np.empty((2 * len(values), values.shape[1]), np.float32)
 
     def fill(start: int, stop: int) -> None:
@@ -72,14 +73,6 @@ def _turn(
 
     map_chunks(fill, len(values), 1 + 4096 // width)
     return values, boxes
-
-
-def _aligned(shape: tuple[int, int, int]) -> np.ndarray:
-    """An empty float32 array that starts on a cache line, so that no vector straddles two."""
-    size = shape[0] * shape[1] * shape[2]
-    spare = np.empty(size + simd.LANES, np.float32)
-    start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + size].reshape(shape)
 
 
 @kernel(counted=False)
